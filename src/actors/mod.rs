@@ -1,0 +1,96 @@
+//! The supervised actors.
+//!
+//! A mailbox is lost when its actor fails, so work is never queued there: it is in the database or
+//! on a collection, and a message only says "look". Peers find each other by name.
+
+pub mod batch_runner;
+pub mod indexer;
+pub mod supervisor;
+pub mod watcher;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use ractor::rpc::CallResult;
+use ractor::{Actor, ActorRef, RpcReplyPort};
+use tokio_util::sync::CancellationToken;
+
+use crate::error::{Error, Result};
+use crate::index::Library;
+use crate::index::reader::Reader;
+use crate::threads;
+
+const CALL_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// What outlives any one actor.
+pub struct Core {
+    pub library: Arc<Library>,
+    pub health: Mutex<Vec<supervisor::Health>>,
+    pub shutdown: CancellationToken,
+    /// Here, so that a restarted indexer waits for its predecessor's last slice.
+    reader: Mutex<Option<Reader>>,
+}
+
+impl Core {
+    pub fn new(library: Library) -> Self {
+        Self {
+            library: Arc::new(library),
+            health: Mutex::default(),
+            shutdown: CancellationToken::new(),
+            reader: Mutex::default(),
+        }
+    }
+
+    /// Runs blocking work on the library off the async threads.
+    pub async fn with_library<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Library) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let library = Arc::clone(&self.library);
+        threads::blocking(move || work(&library)).await
+    }
+}
+
+/// A child of the supervisor.
+pub trait Child: Actor<Arguments = Arc<Core>> + Default {
+    const NAME: &'static str;
+
+    /// Nothing is lost if the actor is down: it looks for its work when it starts.
+    fn tell(message: Self::Msg) {
+        if let Some(actor) = ActorRef::<Self::Msg>::where_is(Self::NAME) {
+            let _ = actor.cast(message);
+        }
+    }
+
+    fn ask<T: Send + 'static>(
+        message: impl FnOnce(RpcReplyPort<Result<T>>) -> Self::Msg + Send,
+    ) -> impl Future<Output = Result<T>> + Send {
+        async move {
+            let reply = match ActorRef::<Self::Msg>::where_is(Self::NAME) {
+                Some(actor) => actor.call(message, Some(CALL_TIMEOUT)).await.ok(),
+                None => None,
+            };
+            match reply {
+                Some(CallResult::Success(result)) => result,
+                _ => Err(Error::internal(format!(
+                    "The {} did not answer; it may be restarting. Check `wellread status` and try again.",
+                    Self::NAME
+                ))),
+            }
+        }
+    }
+}
+
+/// Runs `work` beside the actor and sends it the outcome, so that no handler blocks.
+fn delegate<M: ractor::Message, T: Send + 'static>(
+    actor: &ActorRef<M>,
+    work: impl Future<Output = Result<T>> + Send + 'static,
+    done: impl FnOnce(Result<T>) -> M + Send + 'static,
+) {
+    let actor = actor.clone();
+    tokio::spawn(async move {
+        let outcome = tokio::spawn(work).await.unwrap_or_else(|panic| Err(panic.into()));
+        let _ = actor.cast(done(outcome));
+    });
+}

@@ -1,0 +1,175 @@
+//! Each operation, once: a typed request and its typed reply. MCP, REST and the command line are
+//! thin faces of these, and their schemas come from the same types.
+
+mod arguments;
+pub mod indexing;
+pub mod jobs;
+mod page;
+pub mod record;
+mod repos;
+mod retrieval;
+pub mod search;
+pub mod status;
+pub mod task_routes;
+mod versions;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::actors::Core;
+use crate::error::{Error, Result, to_json};
+use crate::index::Library;
+pub use arguments::flat_schema;
+
+pub const MAX_REQUEST_BYTES: usize = 16 << 20;
+
+pub fn request_too_large() -> Error {
+    Error::too_large(format!("The request is over the limit of 16 MiB ({MAX_REQUEST_BYTES} bytes). Send less at once."))
+}
+
+pub trait Operation: DeserializeOwned + JsonSchema + Send + 'static {
+    const NAME: &'static str;
+    const ABOUT: &'static str;
+    const EFFECT: Effect;
+    type Reply: Serialize + JsonSchema + Send;
+
+    fn run(self, api: Api) -> impl Future<Output = Result<Self::Reply>> + Send;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    Reads,
+    Changes,
+    Destroys,
+}
+
+/// The tools that MCP lists.
+pub static TOOLS: LazyLock<Vec<Handler>> = LazyLock::new(|| {
+    vec![
+        Handler::tool::<search::SearchCode>(),
+        Handler::tool::<indexing::IndexRepo>(),
+        Handler::tool::<indexing::StopIndexing>(),
+        Handler::tool::<status::GetStatus>(),
+    ]
+});
+
+/// What only the command line may call.
+pub static COMMANDS: LazyLock<Vec<Handler>> = LazyLock::new(|| {
+    vec![
+        Handler::tool::<indexing::Forget>(),
+        Handler::tool::<task_routes::GetTask>(),
+        Handler::tool::<status::Shutdown>(),
+    ]
+});
+
+/// A reply as compact text for a model, and as data.
+#[derive(Debug, Clone)]
+pub struct Answer {
+    pub text: String,
+    pub data: Value,
+}
+
+/// An operation with its types erased.
+pub struct Handler {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub effect: Effect,
+    pub reply_schema: fn(&mut SchemaGenerator) -> Schema,
+    request_schema: fn(&mut SchemaGenerator) -> Schema,
+    flat_schema: OnceLock<Arc<Map<String, Value>>>,
+    run: fn(Api, Value) -> BoxFuture<'static, Result<Answer>>,
+}
+
+impl Handler {
+    pub fn tool<T: Operation<Reply: Display>>() -> Self {
+        Self { run: |api, arguments| answer::<T>(api, arguments, ToString::to_string).boxed(), ..Self::route::<T>() }
+    }
+
+    /// For an operation that has no text form.
+    pub fn route<T: Operation>() -> Self {
+        Self {
+            name: T::NAME,
+            about: T::ABOUT,
+            effect: T::EFFECT,
+            reply_schema: T::Reply::json_schema,
+            request_schema: T::json_schema,
+            flat_schema: OnceLock::new(),
+            run: |api, arguments| answer::<T>(api, arguments, |_| String::new()).boxed(),
+        }
+    }
+
+    pub fn schema(&self) -> &Arc<Map<String, Value>> {
+        self.flat_schema.get_or_init(|| Arc::new(flat_schema(self.request_schema)))
+    }
+}
+
+async fn answer<T: Operation>(api: Api, arguments: Value, text: fn(&T::Reply) -> String) -> Result<Answer> {
+    crate::faults::point(T::NAME);
+    let reply = arguments::parse::<T>(arguments)?.run(api).await?;
+    Ok(Answer { text: text(&reply), data: to_json(reply) })
+}
+
+/// Who is asking.
+#[derive(Debug, Clone, Default)]
+pub struct Caller {
+    /// Where the bridge, command or client was started.
+    pub folder: Option<PathBuf>,
+    pub is_over_tcp: bool,
+}
+
+#[derive(Clone)]
+pub struct Api {
+    core: Arc<Core>,
+    jobs: Arc<jobs::Jobs>,
+    /// Held while versions are created or deleted, so that the library mirrors the database.
+    registry: Arc<tokio::sync::Mutex<()>>,
+    caller: Caller,
+}
+
+impl Api {
+    pub fn new(core: Arc<Core>) -> Self {
+        Self { core, jobs: Arc::default(), registry: Arc::default(), caller: Caller::default() }
+    }
+
+    pub fn for_caller(&self, caller: Caller) -> Self {
+        Self { caller, ..self.clone() }
+    }
+
+    /// Runs in a task of its own: a panic becomes an error, and a caller who hangs up cannot
+    /// leave a change half made.
+    pub async fn call(&self, handler: &Handler, mut arguments: Value) -> Result<jobs::Outcome> {
+        arguments::coerce(&mut arguments, handler.schema());
+        let key = crate::code::hash(format!("{} {arguments} {:?}", handler.name, self.caller).as_bytes());
+        self.jobs.run(key, || (handler.run)(self.clone(), arguments)).await
+    }
+
+    pub fn library(&self) -> &Library {
+        &self.core.library
+    }
+
+    async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Api) -> Result<T> + Send + 'static) -> Result<T> {
+        let api = self.clone();
+        crate::threads::blocking(move || work(&api)).await
+    }
+
+    fn may_see(&self, path: &Path) -> bool {
+        !self.caller.is_over_tcp || self.library().config.http.roots.iter().any(|root| path.starts_with(root))
+    }
+
+    fn check_may_see(&self, path: &Path) -> Result<()> {
+        let refuse = || {
+            Error::forbidden(
+                "Over TCP, a path must lie under one of [http] roots in the config. Add it there, or use the unix socket.",
+            )
+        };
+        self.may_see(path).then_some(()).ok_or_else(refuse)
+    }
+}

@@ -1,0 +1,366 @@
+//! `get_status`: the daemon, its repositories, and what became of any one path.
+
+use std::fmt;
+use std::path::{Component, Path};
+use std::sync::atomic::Ordering::Relaxed;
+
+use clap::Args;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::record::Record;
+use super::repos::{READING_PATIENCE, Repo};
+use super::{Api, Effect, Operation, page};
+use crate::actors::supervisor::Health;
+use crate::code::filter::Filter;
+use crate::code::roots;
+use crate::error::{Error, Result};
+use crate::index::standing::Status;
+use crate::names::{self, Intent};
+use crate::text::{count, one_line};
+
+const MAX_REPOS: usize = 30;
+/// For each repository of a list.
+const SKIPPED_SAMPLE_BYTES: usize = 900;
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema, Args)]
+#[serde(deny_unknown_fields)]
+pub struct GetStatus {
+    /// Only this one, with all that it skips
+    #[arg(long)]
+    pub repo: Option<String>,
+    /// Is this file indexed, and if not, why
+    #[arg(long)]
+    pub path: Option<String>,
+    #[arg(long, help = "Continue an earlier listing")]
+    pub cursor: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub pid: u32,
+    pub version: String,
+    pub sockets: Sockets,
+    pub actors: Vec<Health>,
+    /// The embedding model, if there is one
+    pub embedding: Option<String>,
+    pub counters: Counters,
+    pub repos: Vec<RepoReport>,
+    /// Of repositories; or with `repo`, of its skipped paths
+    pub total: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resolved_from: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<FileReport>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Sockets {
+    pub mcp: String,
+    pub http: String,
+}
+
+/// Work is counted from the daemon's start.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Counters {
+    pub files_parsed: u64,
+    pub chunks_embedded: u64,
+    pub event_overflows: u64,
+    pub watches: usize,
+    pub store_bytes: u64,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct RepoReport {
+    pub identifier: String,
+    pub id: Uuid,
+    pub task_id: Uuid,
+    pub version: u32,
+    pub path: String,
+    pub status: Status,
+    /// Every file is searchable by keyword
+    pub complete: bool,
+    /// False while the folder cannot be read
+    pub available: bool,
+    pub total_files: usize,
+    pub read_files: usize,
+    pub processed_files: usize,
+    pub tokens_used: u64,
+    pub skipped_files: usize,
+    /// The ones that may surprise come first
+    pub skipped: Vec<Skipped>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Skipped {
+    pub path: String,
+    pub reason: String,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct FileReport {
+    pub path: String,
+    pub indexed: bool,
+    /// `indexed`, `pending`, `skipped`, `ignored` or `folder`
+    pub state: String,
+    pub reason: String,
+}
+
+impl Operation for GetStatus {
+    const NAME: &'static str = "get_status";
+    const ABOUT: &'static str = "Daemon health and indexing progress.";
+    const EFFECT: Effect = Effect::Reads;
+    type Reply = Report;
+
+    async fn run(self, api: Api) -> Result<Report> {
+        let offset = page::offset(self.cursor.as_deref())?;
+        if self.repo.as_ref().is_none_or(|repo| repo == "*") && self.path.is_none() {
+            let (repos, total) = api.blocking(move |api| api.page_of_repos(offset)).await?;
+            api.settle(&repos).await;
+            return api
+                .blocking(move |api| {
+                    let reports = page::fit(
+                        repos.iter().map(|repo| api.repo_report(repo, 0, SKIPPED_SAMPLE_BYTES)),
+                        page::DEFAULT_LIST_BYTES,
+                    )?;
+                    Ok(Report {
+                        total,
+                        next_cursor: page::next_cursor(offset + reports.len(), total),
+                        ..api.report(reports)
+                    })
+                })
+                .await;
+        }
+        let repo = api.repo(self.repo, Intent::Read).await?;
+        let repos = std::slice::from_ref(&repo);
+        if self.path.is_some() {
+            api.catch_up(repos, READING_PATIENCE).await;
+        } else {
+            api.settle(repos).await;
+        }
+        api.blocking(move |api| {
+            let file = self.path.map(|path| api.file_report(&repo, &path)).transpose()?;
+            let report = api.repo_report(
+                &repo,
+                offset,
+                if file.is_some() { SKIPPED_SAMPLE_BYTES } else { page::DEFAULT_LIST_BYTES - 1_500 },
+            )?;
+            let (total, end) = (report.skipped_files, offset + report.skipped.len());
+            let next_cursor = page::next_cursor(end, total).filter(|_| file.is_none());
+            Ok(Report { total, next_cursor, file, resolved_from: repo.resolved_from, ..api.report(vec![report]) })
+        })
+        .await
+    }
+}
+
+impl Api {
+    /// The caller's own repository comes first.
+    fn page_of_repos(&self, offset: usize) -> Result<(Vec<Repo>, usize)> {
+        let mut versions = self.library().store.durable.read(|tx| self.visible_repos(tx))?;
+        let own = self.caller.folder.as_ref().and_then(|folder| roots::around(folder, &self.library().home).ok());
+        versions.sort_by_key(|version| Some(&version.path) != own.as_ref());
+        let total = versions.len();
+        Ok((
+            versions.into_iter().skip(offset).take(MAX_REPOS).filter_map(|version| self.opened(version).ok()).collect(),
+            total,
+        ))
+    }
+
+    fn report(&self, repos: Vec<RepoReport>) -> Report {
+        let library = self.library();
+        let shown = |path: std::path::PathBuf| path.to_string_lossy().into_owned();
+        Report {
+            pid: std::process::id(),
+            version: crate::VERSION.to_owned(),
+            sockets: Sockets { mcp: shown(library.home.mcp_socket()), http: shown(library.home.http_socket()) },
+            actors: self.core.health.lock().clone(),
+            embedding: library.embedder.as_ref().map(|embedder| embedder.name().to_owned()),
+            counters: Counters {
+                files_parsed: library.counters.files_parsed.load(Relaxed),
+                chunks_embedded: library.counters.chunks_embedded.load(Relaxed),
+                event_overflows: library.counters.overflows.load(Relaxed),
+                watches: library.watches.count(),
+                store_bytes: library.store_bytes(),
+            },
+            total: repos.len(),
+            repos,
+            next_cursor: None,
+            resolved_from: None,
+            file: None,
+        }
+    }
+
+    fn repo_report(&self, repo: &Repo, skipped_offset: usize, skipped_bytes: usize) -> Result<RepoReport> {
+        let is_up_to_date = repo.collection.is_up_to_date();
+        let standing = self.library().standing(&repo.collection)?;
+        let (record, reading) = (Record::new(repo, &standing), &standing.reading);
+        let mut skipped: Vec<(&str, &str)> = reading.files.skipped().collect();
+        skipped.sort_by_key(|(_, reason)| *reason == "binary");
+        let listed = skipped
+            .iter()
+            .skip(skipped_offset)
+            .map(|&(path, reason)| Ok(Skipped { path: path.to_owned(), reason: reason.to_owned() }));
+        Ok(RepoReport {
+            identifier: record.identifier,
+            id: record.repository_id,
+            task_id: record.task_id,
+            version: record.version,
+            path: record.repository_path,
+            status: record.status,
+            complete: is_up_to_date && reading.is_read && reading.problem.is_none(),
+            available: !repo.version.is_latest || repo.version.path.read_dir().is_ok(),
+            total_files: record.total_files,
+            read_files: standing.coverage.files.indexed_count(),
+            processed_files: record.progress.processed_files,
+            tokens_used: record.progress.tokens_used,
+            skipped_files: skipped.len(),
+            skipped: page::fit(listed, skipped_bytes)?,
+            error: record.error,
+            note: record.note,
+        })
+    }
+
+    fn file_report(&self, repo: &Repo, asked: &str) -> Result<FileReport> {
+        let (library, root) = (self.library(), &repo.version.path);
+        let path = relative_path(root, asked)?;
+        let files = repo.collection.reading(&library.store)?.files;
+        let ignored = || {
+            Filter::new(root, &repo.version.exclude, &library.home.own_folders()).map(|filter| filter.explain(&path))
+        };
+        let skipped_folder = || files.skipped().find(|(folder, _)| Path::new(&path).starts_with(folder));
+        let (state, reason) = match files.get(&path).map(|file| &file.content) {
+            Some(Ok(content)) if content.lossy => (
+                "indexed",
+                "indexed, but it is not valid UTF-8, so some characters were replaced; set `encoding` under [[repos]]"
+                    .to_owned(),
+            ),
+            Some(Ok(content)) => ("indexed", format!("indexed as {}", content.language.name())),
+            Some(Err(reason)) => ("skipped", reason.clone()),
+            None if let Some(reason) = ignored()? => ("ignored", reason),
+            None if let Some((folder, reason)) = skipped_folder() => {
+                ("skipped", format!("its folder {folder} is skipped: {reason}"))
+            }
+            None if root.join(&path).is_dir() => (
+                "folder",
+                format!(
+                    "a folder with {}",
+                    count(files.below(&path).iter().filter(|file| file.content.is_ok()).count(), "indexed file")
+                ),
+            ),
+            None if repo.version.is_latest && root.join(&path).symlink_metadata().is_ok() => {
+                ("pending", "not read yet".to_owned())
+            }
+            None => {
+                return Err(names::not_found(
+                    "file",
+                    &path,
+                    &files.indexed().map(|(file, _)| file.path.as_str()).collect::<Vec<_>>(),
+                ));
+            }
+        };
+        Ok(FileReport { path, indexed: state == "indexed", state: state.to_owned(), reason })
+    }
+}
+
+/// A path as the index spells it, from one that is relative to the root or absolute.
+pub(super) fn relative_path(root: &Path, asked: &str) -> Result<String> {
+    let outside = || {
+        Error::invalid(format!("{} is outside the repository at {}.", crate::text::shorten(asked, 300), root.display()))
+    };
+    let given = Path::new(asked);
+    // The last part may be a link that the caller is asking about.
+    let resolved = given
+        .parent()
+        .zip(given.file_name())
+        .filter(|_| given.is_absolute())
+        .map(|(folder, name)| crate::home::resolve(folder).join(name));
+    let inside = resolved.as_deref().map_or(Ok(given), |path| path.strip_prefix(root).map_err(|_| outside()))?;
+    let mut parts = Vec::new();
+    for component in inside.components() {
+        match component {
+            Component::Normal(part) => parts.push(part.to_string_lossy()),
+            Component::CurDir => {}
+            Component::ParentDir if parts.pop().is_some() => {}
+            _ => return Err(outside()),
+        }
+    }
+    Ok(parts.join("/"))
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(file) = &self.file {
+            writeln!(
+                f,
+                "{}: {}{}\n",
+                one_line(&file.path),
+                if file.indexed { "" } else { "not indexed: " },
+                file.reason
+            )?;
+        }
+        let Counters { watches, store_bytes, .. } = self.counters;
+        writeln!(
+            f,
+            "wellread {}, pid {}, {} MB stored, {watches} folders watched",
+            self.version,
+            self.pid,
+            store_bytes >> 20
+        )?;
+        writeln!(f, "sockets: {} {}", self.sockets.mcp, self.sockets.http)?;
+        writeln!(f, "embedding: {}", self.embedding.as_deref().unwrap_or("none"))?;
+        let actor = |actor: &Health| match actor.restarts {
+            0 => format!("{} {}", actor.name, actor.state),
+            restarts => format!("{} {} ({})", actor.name, actor.state, count(restarts as usize, "restart")),
+        };
+        write!(f, "actors: {}", self.actors.iter().map(actor).collect::<Vec<_>>().join(", "))?;
+        if self.repos.is_empty() {
+            write!(f, "\nNo repository is indexed yet. A search indexes the one it is run in.")?;
+        }
+        self.repos.iter().try_for_each(|repo| write!(f, "\n\n{repo}"))?;
+        self.resolved_from
+            .iter()
+            .try_for_each(|asked| write!(f, "\nThat is the repository taken to be meant by '{asked}'."))?;
+        self.next_cursor
+            .iter()
+            .try_for_each(|cursor| write!(f, "\n{} in all; cursor {cursor} gives the next.", self.total))
+    }
+}
+
+impl fmt::Display for RepoReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{} v{} at {}", self.identifier, self.version, one_line(&self.path))?;
+        write!(
+            f,
+            "  {}: {} read and {} processed of {}",
+            self.status,
+            self.read_files,
+            self.processed_files,
+            count(self.total_files, "file")
+        )?;
+        write!(f, "; {} skipped; {} tokens used", self.skipped_files, self.tokens_used)?;
+        self.error.iter().chain(&self.note).try_for_each(|text| write!(f, "\n  {text}"))?;
+        self.skipped.iter().try_for_each(|file| write!(f, "\n  skipped {}: {}", one_line(&file.path), file.reason))
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Shutdown {}
+
+impl Operation for Shutdown {
+    const NAME: &'static str = "shutdown";
+    const ABOUT: &'static str = "Stop the daemon.";
+    const EFFECT: Effect = Effect::Changes;
+    type Reply = u32;
+
+    async fn run(self, api: Api) -> Result<u32> {
+        api.core.shutdown.cancel();
+        Ok(std::process::id())
+    }
+}

@@ -1,0 +1,129 @@
+//! The command line: a client of the daemon.
+
+mod progress;
+mod render;
+mod session;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::api::indexing::{Forget, IndexRepo, StopIndexing};
+use crate::api::search::SearchCode;
+use crate::api::status::GetStatus;
+use crate::error::{Context, Result};
+use crate::home::Home;
+use crate::protocol::bridge;
+use render::Output;
+use session::Session;
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the reply, or the error, as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Search a repository's code, indexing it first if need be
+    Search {
+        #[command(flatten)]
+        request: SearchCode,
+        #[arg(hide = true)]
+        more_words: Vec<String>,
+    },
+    /// Index a repository, or resume processing it
+    Index {
+        #[command(flatten)]
+        request: IndexRepo,
+        #[arg(long = "repo", hide = true, conflicts_with = "repo")]
+        repo_flag: Option<String>,
+        /// Return when processing has ended
+        #[arg(long)]
+        wait: bool,
+    },
+    /// Stop processing after the current batch
+    Stop(WhichRepo),
+    /// Show the daemon and its repositories, or why a file is not indexed
+    Status(GetStatus),
+    /// Delete a repository's index; its files are not touched
+    Forget(WhichRepo),
+    /// Speak MCP on standard input and output; this is what an MCP client runs
+    Mcp,
+    /// Run the daemon in the foreground
+    Serve {
+        #[arg(long, hide = true)]
+        detached: bool,
+    },
+    /// Stop the daemon
+    Shutdown,
+}
+
+#[derive(Args)]
+struct WhichRepo {
+    /// Identifier or path (default: this project)
+    repo: Option<String>,
+    #[arg(long = "repo", hide = true, conflicts_with = "repo")]
+    flag: Option<String>,
+}
+
+impl WhichRepo {
+    fn chosen(self) -> Option<String> {
+        self.repo.or(self.flag)
+    }
+}
+
+pub fn run() -> ExitCode {
+    let cli = Cli::parse();
+    let output = Output { json: cli.json };
+    match execute(cli.command, output) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            output.error(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(command: Command, output: Output) -> Result<()> {
+    if let Command::Serve { detached } = command {
+        return crate::daemon::serve(&Home::from_environment()?, detached);
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("start the runtime")?;
+    let outcome = runtime.block_on(as_client(command, output));
+    // A read of standard input cannot be cancelled, so don't wait for it.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn as_client(command: Command, output: Output) -> Result<()> {
+    if let Command::Mcp = command {
+        bridge::run().await;
+        return Ok(());
+    }
+    let session = Session { home: Home::from_environment()?, output };
+    match command {
+        Command::Search { mut request, more_words } => {
+            request.query.extend(more_words.iter().flat_map(|word| [" ", word]));
+            session.search(request).await
+        }
+        Command::Index { mut request, repo_flag, wait } => {
+            // Here a bare word is a folder, if there is one of that name.
+            let as_path = |repo: String| {
+                if !repo.contains('/') && Path::new(&repo).is_dir() { format!("./{repo}") } else { repo }
+            };
+            request.repo = request.repo.map(as_path).or(repo_flag);
+            session.index(request, wait).await
+        }
+        Command::Stop(which) => session.show(&StopIndexing { repo: which.chosen() }).await,
+        Command::Status(request) => session.show(&request).await,
+        Command::Forget(which) => session.show(&Forget { repo: which.chosen() }).await,
+        Command::Shutdown => session.shutdown().await,
+        Command::Mcp | Command::Serve { .. } => Ok(()),
+    }
+}

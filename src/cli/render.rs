@@ -1,0 +1,97 @@
+//! Prints replies for people. Colour follows the terminal and `NO_COLOR`.
+
+use std::io::Write;
+
+use console::style;
+
+use crate::api::Answer;
+use crate::api::search::{Hit, Results};
+use crate::error::{Error, Result, to_json};
+use crate::search::query::Query;
+use crate::search::terms::terms;
+use crate::text::{one_line, printable};
+
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    pub fn answer(self, answer: &Answer) {
+        print(&if self.json { format!("{:#}", answer.data) } else { printable(&answer.text).into_owned() });
+    }
+
+    /// `render` must make what it prints [`printable`].
+    pub fn styled(self, answer: &Answer, render: impl FnOnce() -> Result<String>) -> Result<()> {
+        if self.json {
+            self.answer(answer)
+        } else {
+            print(&render()?)
+        }
+        Ok(())
+    }
+
+    pub fn error(self, error: &Error) {
+        if self.json {
+            print(&format!("{:#}", to_json(error)));
+        } else {
+            let _ = writeln!(
+                std::io::stderr(),
+                "{} {}",
+                style("error:").for_stderr().red().bold(),
+                printable(&error.message)
+            );
+        }
+    }
+}
+
+/// A reader that has gone, such as `head`, is no error.
+fn print(text: &str) {
+    let _ = writeln!(std::io::stdout(), "{text}");
+}
+
+pub fn hits(found: &Results, query: &str) -> String {
+    let wanted: Vec<String> =
+        Query::parse(query).map(|query| query.terms.into_iter().map(|term| term.text).collect()).unwrap_or_default();
+    let footer = found.footer().into_iter().map(|line| style(printable(&line)).dim().to_string());
+    found
+        .results
+        .iter()
+        .map(|found| hit(found, &wanted))
+        .chain(footer)
+        .collect::<Vec<_>>()
+        .join("\n")
+        .trim_end()
+        .to_owned()
+}
+
+fn hit(hit: &Hit, wanted: &[String]) -> String {
+    let symbol = one_line(hit.symbol.as_deref().unwrap_or_default());
+    let mut text = format!("{}  {}\n", style(hit.location()).magenta().bold(), style(symbol).cyan());
+    if let Some(signals) = to_json(hit.signals).as_object() {
+        let signals = signals
+            .iter()
+            .filter_map(|(name, value)| Some(format!("{name} {:.2}", value.as_f64().filter(|value| *value != 0.0)?)));
+        text += &format!(
+            "{}\n",
+            style(format!("score {}: {}", hit.score, signals.collect::<Vec<_>>().join(", "))).yellow()
+        );
+    }
+    let width = hit.end_line.to_string().len();
+    for (line, number) in printable(&hit.snippet).lines().zip(hit.start_line..) {
+        text += &format!("{} {}\n", style(format!("{number:>width$}")).green(), highlight(line, wanted));
+    }
+    text
+}
+
+fn highlight(line: &str, wanted: &[String]) -> String {
+    let is_break = |c: char| !c.is_alphanumeric() && c != '_';
+    let mut text = String::new();
+    for piece in line.split_inclusive(is_break) {
+        let word = piece.trim_end_matches(is_break);
+        let is_wanted = terms(word).split_ascii_whitespace().any(|term| wanted.iter().any(|wanted| wanted == term));
+        text +=
+            &if is_wanted { format!("{}{}", style(word).red().bold(), &piece[word.len()..]) } else { piece.to_owned() };
+    }
+    text
+}

@@ -1,0 +1,4 @@
+//! Everything outside this process: models, servers and downloads.
+
+pub mod embedding;
+pub mod http;

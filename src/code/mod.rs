@@ -1,0 +1,46 @@
+//! From a folder to files, and from a file's bytes to chunks and definitions. No state, no runtime.
+
+pub mod chunk;
+pub mod decode;
+pub mod file;
+pub mod filter;
+pub mod language;
+pub mod outline;
+mod prose;
+pub mod role;
+pub mod roots;
+pub mod scan;
+pub mod secrets;
+mod syntax;
+
+use sha2::{Digest, Sha256};
+
+use language::{Format, Language};
+use outline::Outline;
+
+/// Raise this whenever the same bytes would give other chunks, outlines or search terms: every
+/// cache is then rebuilt.
+pub const ANALYSIS_VERSION: u32 = 1;
+
+pub type Hash = [u8; 32];
+
+pub fn hash(bytes: &[u8]) -> Hash {
+    Sha256::digest(bytes).into()
+}
+
+/// Everything that is derived from a file's text. It holds no path, so equal files share it.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Analysis {
+    pub chunks: Vec<chunk::Chunk>,
+    pub outline: Outline,
+}
+
+pub fn analyse(text: &str, language: Language, max_chunk_tokens: usize) -> Analysis {
+    let outline = match language.format() {
+        Format::Code(Some(grammar)) => syntax::outline(text, grammar).unwrap_or_default(),
+        Format::Markdown => prose::markdown_outline(text),
+        Format::Rst => prose::rst_outline(text),
+        Format::Code(None) | Format::Data => Outline::default(),
+    };
+    Analysis { chunks: chunk::split(text, &outline, max_chunk_tokens), outline }
+}

@@ -1,0 +1,86 @@
+//! What a file defines.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Default, Clone, Serialize, Deserialize)]
+pub struct Outline {
+    /// In the order of the text, so a parent comes before its children.
+    pub definitions: Vec<Definition>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Function,
+    Method,
+    Class,
+    Struct,
+    Enum,
+    Interface,
+    Type,
+    Module,
+    Constant,
+    Macro,
+    /// A Rust `impl` block: it names a type without defining it.
+    Impl,
+    Heading,
+}
+
+impl Kind {
+    pub fn is_callable(self) -> bool {
+        matches!(self, Self::Function | Self::Method)
+    }
+
+    pub fn holds_methods(self) -> bool {
+        matches!(self, Self::Class | Self::Struct | Self::Enum | Self::Interface | Self::Impl)
+    }
+
+    pub fn is_symbol(self) -> bool {
+        !matches!(self, Self::Impl | Self::Heading)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Definition {
+    pub name: String,
+    pub kind: Kind,
+    pub parent: Option<u32>,
+    /// The type of a method that is defined outside it, as in Go and C++.
+    pub receiver: Option<String>,
+    /// Includes the comments and attributes above.
+    pub first_line: u32,
+    pub name_line: u32,
+    pub last_line: u32,
+    pub signature: Range<u32>,
+    pub doc: Range<u32>,
+}
+
+impl Outline {
+    pub fn parent(&self, definition: &Definition) -> Option<&Definition> {
+        self.definitions.get(definition.parent? as usize)
+    }
+
+    /// The type, module or function that holds a definition.
+    pub fn owner<'a>(&'a self, definition: &'a Definition) -> Option<&'a str> {
+        definition.receiver.as_deref().or_else(|| Some(self.parent(definition)?.name.as_str()))
+    }
+
+    /// `Type.method`; a heading stands alone.
+    pub fn qualified_name(&self, definition: &Definition) -> String {
+        match self.owner(definition) {
+            Some(owner) if definition.kind != Kind::Heading => format!("{owner}.{}", definition.name),
+            _ => definition.name.clone(),
+        }
+    }
+
+    pub fn innermost_at(&self, line: u32) -> Option<&Definition> {
+        self.definitions.iter().rev().find(|definition| (definition.first_line..=definition.last_line).contains(&line))
+    }
+
+    pub fn named_in(&self, lines: std::ops::RangeInclusive<u32>) -> impl Iterator<Item = &Definition> {
+        let start = self.definitions.partition_point(|definition| definition.name_line < *lines.start());
+        self.definitions[start..].iter().take_while(move |definition| definition.name_line <= *lines.end())
+    }
+}

@@ -1,0 +1,185 @@
+//! Reads a file's outline from its syntax tree, in one walk.
+
+mod definitions;
+mod grammars;
+#[cfg(test)]
+mod tests;
+
+use std::cell::RefCell;
+use std::ops::{ControlFlow, Range};
+use std::time::{Duration, Instant};
+
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+use super::language::Grammar;
+use super::outline::{Definition, Kind, Outline};
+use grammars::Meaning;
+
+const PARSE_BUDGET: Duration = Duration::from_millis(1500);
+/// Nothing that people write nests deeper.
+const MAX_DEPTH: usize = 400;
+const MAX_MACRO_NESTING: usize = 3;
+
+/// `None` if the parser overran its budget.
+pub fn outline(text: &str, grammar: Grammar) -> Option<Outline> {
+    let deadline = Instant::now() + PARSE_BUDGET;
+    let mut walk = Walk { text, grammar, deadline, outline: Outline::default(), open: Vec::new(), preamble: None };
+    walk.tree(&parse(text, grammar, &[], deadline)?, 0);
+    Some(walk.outline)
+}
+
+fn parse(text: &str, grammar: Grammar, only: &[tree_sitter::Range], deadline: Instant) -> Option<Tree> {
+    thread_local!(static PARSER: RefCell<Parser> = RefCell::new(Parser::new()));
+    PARSER.with_borrow_mut(|parser| {
+        // Setting the language also discards what a cancelled parse left behind.
+        parser.set_language(&grammars::get(grammar).language).ok()?;
+        parser.set_included_ranges(only).ok()?;
+        let mut in_time =
+            |_: &ParseState| if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+        let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
+        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut in_time)))
+    })
+}
+
+struct Walk<'a> {
+    text: &'a str,
+    grammar: Grammar,
+    deadline: Instant,
+    outline: Outline,
+    /// The definitions around the cursor: index and end byte.
+    open: Vec<(u32, usize)>,
+    preamble: Option<Preamble>,
+}
+
+/// The latest unbroken run of comments and attributes, which belongs to what follows it.
+struct Preamble {
+    first_line: u32,
+    last_line: u32,
+    comments: Range<u32>,
+}
+
+impl<'a> Walk<'a> {
+    /// Iterative, so that deep nesting cannot overflow the stack.
+    fn tree(&mut self, tree: &Tree, macro_nesting: usize) {
+        let meanings = &grammars::get(self.grammar).meanings;
+        let mut cursor = tree.walk();
+        let mut ancestors = Vec::new();
+        loop {
+            let node = cursor.node();
+            let descend = match meanings.get(usize::from(node.kind_id())) {
+                Some(Meaning::Nothing) | None => true,
+                Some(&meaning) => self.node(node, meaning, &ancestors, macro_nesting),
+            };
+            if descend && ancestors.len() < MAX_DEPTH && cursor.goto_first_child() {
+                ancestors.push(node);
+                continue;
+            }
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return;
+                }
+                ancestors.pop();
+            }
+        }
+    }
+
+    /// Returns whether the node's children matter.
+    fn node(&mut self, node: Node, meaning: Meaning, ancestors: &[Node], macro_nesting: usize) -> bool {
+        while self.open.pop_if(|(_, end)| *end <= node.start_byte()).is_some() {}
+        match meaning {
+            Meaning::Comment | Meaning::Attribute => {
+                self.extend_preamble(node, meaning == Meaning::Comment);
+                return meaning == Meaning::Attribute;
+            }
+            Meaning::Defines(kind) => self.define(node, kind, ancestors),
+            Meaning::MacroCall => return !self.items_in_macro(node, macro_nesting),
+            Meaning::Nothing => {}
+        }
+        true
+    }
+
+    fn extend_preamble(&mut self, node: Node, is_comment: bool) {
+        let (start, line) = (node.start_byte(), first_line(node));
+        let before = self.text.get(start.saturating_sub(node.start_position().column)..start).unwrap_or_default();
+        let text = self.source(node);
+        let is_about_the_file = text.starts_with("//!") || text.starts_with("#!");
+        if !before.bytes().all(|byte| byte.is_ascii_whitespace()) || is_about_the_file {
+            return;
+        }
+        self.preamble.take_if(|preamble| preamble.last_line + 1 < line);
+        let preamble = self.preamble.get_or_insert(Preamble { first_line: line, last_line: line, comments: 0..0 });
+        preamble.last_line = last_line(node);
+        if is_comment {
+            let start = if preamble.comments.is_empty() { start as u32 } else { preamble.comments.start };
+            preamble.comments = start..node.end_byte() as u32;
+        }
+    }
+
+    fn define(&mut self, node: Node, kind: Kind, ancestors: &[Node]) {
+        let Some(found) = self.recognise(node, kind, ancestors) else { return };
+        let name = self.source(found.name).trim_matches(['"', '\'']);
+        if name.is_empty() || name.len() > 200 {
+            return;
+        }
+        let parent = self.open.last().map(|&(index, _)| index);
+        let is_member = found.receiver.is_some() || self.enclosing().is_some_and(Kind::holds_methods);
+        let start_line = first_line(found.whole);
+        let preamble = self.preamble.take().filter(|preamble| preamble.last_line + 1 >= start_line);
+        let signature_end = found.body.map_or(node.end_byte(), |body| body.start_byte());
+        let comments = preamble.as_ref().map_or(0..0, |preamble| preamble.comments.clone());
+        self.open.push((self.outline.definitions.len() as u32, node.end_byte()));
+        self.outline.definitions.push(Definition {
+            name: name.to_owned(),
+            kind: if found.kind == Kind::Function && is_member { Kind::Method } else { found.kind },
+            parent,
+            receiver: found.receiver.map(|receiver| self.source(receiver).to_owned()),
+            first_line: preamble.map_or(start_line, |preamble| preamble.first_line.min(start_line)),
+            name_line: first_line(found.name),
+            last_line: last_line(node),
+            signature: found.whole.start_byte() as u32..signature_end as u32,
+            doc: found.body.and_then(|body| self.docstring(body)).unwrap_or(comments),
+        });
+    }
+
+    fn docstring(&self, body: Node) -> Option<Range<u32>> {
+        let first = body.named_child(0).filter(|_| self.grammar == Grammar::Python)?;
+        let string =
+            first.named_child(0).filter(|child| first.kind() == "expression_statement" && child.kind() == "string")?;
+        Some(string.start_byte() as u32..string.end_byte() as u32)
+    }
+
+    /// Rust crates wrap whole items in macros, as in `cfg_net! { pub fn bind() {} }`.
+    fn items_in_macro(&mut self, node: Node, nesting: usize) -> bool {
+        let Some(tokens) = node.named_child(node.named_child_count().saturating_sub(1) as u32) else { return false };
+        let source = self.source(tokens);
+        let is_block = source.len() > 2 && source.starts_with('{') && source.ends_with('}');
+        if !is_block || nesting >= MAX_MACRO_NESTING || self.enclosing().is_some_and(Kind::is_callable) {
+            return false;
+        }
+        let mut inside = tokens.range();
+        inside.start_byte += 1;
+        inside.start_point.column += 1;
+        inside.end_byte -= 1;
+        inside.end_point.column = inside.end_point.column.saturating_sub(1);
+        let tree = parse(self.text, self.grammar, &[inside], self.deadline);
+        tree.map(|tree| self.tree(&tree, nesting + 1)).is_some()
+    }
+
+    fn enclosing(&self) -> Option<Kind> {
+        self.open.last().map(|&(index, _)| self.outline.definitions[index as usize].kind)
+    }
+
+    fn source(&self, node: Node) -> &'a str {
+        self.text.get(node.byte_range()).unwrap_or_default()
+    }
+}
+
+fn first_line(node: Node) -> u32 {
+    node.start_position().row as u32 + 1
+}
+
+/// Some nodes take in their closing newline.
+fn last_line(node: Node) -> u32 {
+    let end = node.end_position();
+    (end.row as u32 + u32::from(end.column > 0)).max(first_line(node))
+}

@@ -1,0 +1,84 @@
+use crate::code::analyse;
+use crate::code::language::Language;
+
+#[track_caller]
+fn check(path: &str, text: &str, expected: &str) {
+    let outline = analyse(text, Language::of_file(path, text), 1000).outline;
+    let describe = |definition| format!("{}:{}", outline.qualified_name(definition), definition.name_line);
+    assert_eq!(outline.definitions.iter().map(describe).collect::<Vec<_>>().join(" "), expected);
+}
+
+#[test]
+fn rust() {
+    let text =
+        "mod other;\nstruct Cart<T>(T);\nimpl<T> Pay for Cart<T> {\n fn pay() {}\n}\ncfg_net! {\n pub fn bind() {}\n}";
+    check("a.rs", text, "Cart:2 Cart:3 Cart.pay:4 bind:7");
+}
+
+#[test]
+fn python() {
+    check(
+        "a.py",
+        "LIMIT = 1\nclass Cart:\n  size = 2\n  @cached\n  def total(self):\n    x = 1\n",
+        "LIMIT:1 Cart:2 Cart.total:5",
+    );
+}
+
+#[test]
+fn javascript() {
+    let text = "const fs = require('fs');\nexport const add = () => 1;\nclass Cart { total() { let x = 1 } }\n\
+                Cart.prototype.pay = function pay() {};\nmodule.exports = function main() {};";
+    check("a.js", text, "add:2 Cart:3 Cart.total:3 Cart.pay:4 main:5");
+}
+
+#[test]
+fn typescript() {
+    check(
+        "a.ts",
+        "interface Shape { area(): number }\ntype Id = string;\nenum Mode { A }",
+        "Shape:1 Shape.area:1 Id:2 Mode:3",
+    );
+    check("a.tsx", "export default function Page() { return <a/> }", "Page:1");
+}
+
+#[test]
+fn go() {
+    check(
+        "a.go",
+        "package a\ntype Cart struct{}\nfunc (c *Cart) Pay() { var x int }\nconst Max = 1",
+        "Cart:2 Cart.Pay:3 Max:4",
+    );
+}
+
+#[test]
+fn java_and_csharp() {
+    check("A.java", "class Cart {\n Cart() {}\n int total() { return 1; }\n}", "Cart:1 Cart.Cart:2 Cart.total:3");
+    check("A.cs", "namespace N {\nclass Cart {\n public int Total() => 1;\n}}", "Cart:2 Cart.Total:3");
+}
+
+#[test]
+fn c_and_cpp() {
+    check(
+        "a.c",
+        "#define MAX 1\nstruct cart { int n; };\nstruct cart *open_cart(void) { return 0; }",
+        "MAX:1 cart:2 open_cart:3",
+    );
+    check(
+        "a.h",
+        "namespace shop {\nclass Cart { void add() {} };\nint &Cart::total() {}\n}",
+        "shop:1 shop.Cart:2 Cart.add:2 Cart.total:3",
+    );
+}
+
+#[test]
+fn ruby_php_and_bash() {
+    check("a.rb", "module Shop\n class Cart\n  def self.open; end\n end\nend", "Shop:1 Shop.Cart:2 Cart.open:3");
+    check("a.php", "<?php\nclass Cart {\n function total() {}\n}\nfunction pay() {}", "Cart:2 Cart.total:3 pay:5");
+    check("deploy", "#!/bin/bash\nrelease() { true; }", "release:2");
+}
+
+#[test]
+fn headings() {
+    check("a.md", "# One\n```\n# not\n```\nTwo\n---\n", "One:1 Two:5");
+    check("a.rst", "===\nOne\n===\n\nTwo\n---\n", "One:2 Two:5");
+}

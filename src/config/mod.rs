@@ -1,0 +1,98 @@
+//! The user's settings. `config/wellread.example.toml` describes each one.
+
+mod load;
+mod values;
+
+use std::net::SocketAddr;
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+pub use load::Secrets;
+pub use values::{BaseUrl, Encoding};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub index: Index,
+    pub embedding: Embedding,
+    pub http: Http,
+    pub repos: Vec<Repo>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Index {
+    pub token_target: u64,
+    pub max_file_bytes: NonZeroU64,
+    pub max_store_bytes: u64,
+    pub max_watches: Option<usize>,
+}
+
+impl Default for Index {
+    fn default() -> Self {
+        Self {
+            token_target: 200_000,
+            max_file_bytes: const { NonZeroU64::new(2 << 20).unwrap() },
+            max_store_bytes: 1 << 30,
+            max_watches: None,
+        }
+    }
+}
+
+#[derive(Debug, Default, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Embedding {
+    pub provider: EmbeddingProvider,
+    pub base_url: Option<BaseUrl>,
+    pub model: Option<String>,
+    pub api_key_env: Option<String>,
+    pub threads: Option<NonZeroUsize>,
+    /// The ONNX Runtime library.
+    pub runtime: Option<PathBuf>,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EmbeddingProvider {
+    #[default]
+    Local,
+    OpenAi,
+    None,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Http {
+    pub listen: Option<SocketAddr>,
+    pub token: Option<String>,
+    pub auth: Auth,
+    pub roots: Vec<PathBuf>,
+    /// Names under which the TCP port may be reached, beside its address and `localhost`.
+    pub hosts: Vec<String>,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Auth {
+    #[default]
+    #[serde(alias = "bearer")]
+    Token,
+    None,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Repo {
+    pub path: PathBuf,
+    pub encoding: Option<Encoding>,
+    #[serde(default)]
+    pub auto_process: bool,
+}
+
+impl Config {
+    pub fn repo(&self, root: &Path) -> Option<&Repo> {
+        self.repos.iter().find(|repo| repo.path == root)
+    }
+}

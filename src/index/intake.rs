@@ -1,0 +1,130 @@
+//! Reads one file and, unless its content is known, analyses it. Runs on many threads at once.
+
+use std::io::{ErrorKind, Read};
+use std::os::unix::fs::OpenOptionsExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rustix::fs::OFlags;
+
+use super::Library;
+use super::collection::Source;
+use super::pass::{Candidate, Origin};
+use crate::code::decode::{self, Decoded};
+use crate::code::file::Content;
+use crate::code::language::Language;
+use crate::code::scan::{self, Stamp};
+use crate::code::{self, Hash, secrets};
+use crate::error::Result;
+use crate::search::keyword_index::Documents;
+use crate::store::{self, contents};
+
+pub struct Intake {
+    pub stamp: Stamp,
+    pub outcome: Outcome,
+}
+
+pub enum Outcome {
+    Vanished,
+    Skipped(String),
+    Known(Content),
+    New(Box<NewContent>),
+}
+
+pub struct NewContent {
+    pub key: contents::Key,
+    /// Without its id, as yet.
+    pub content: Content,
+    pub body: contents::Packed,
+    pub documents: Documents,
+}
+
+/// An error is the store's. Whatever is wrong with the file itself becomes a reason to skip it.
+pub fn take_in(library: &Library, source: &Source, candidate: &Candidate, rebuild: bool) -> Result<Intake> {
+    let read = || {
+        let reader = TextReader { library, source, path: &candidate.path, rebuild };
+        match (&candidate.origin, &source.folder) {
+            (Origin::Disk(_), Some(root)) => reader.on_disk(&root.join(&candidate.path)),
+            (Origin::Stored(hash), _) => reader.stored(hash).map(unstamped),
+            (Origin::Skipped(reason), _) => Ok(unstamped(Outcome::Skipped(reason.clone()))),
+            (Origin::Disk(_), None) => Ok(unstamped(Outcome::Vanished)),
+        }
+    };
+    catch_unwind(AssertUnwindSafe(read))
+        .unwrap_or_else(|_| Ok(unstamped(Outcome::Skipped("failed: reading it hit a bug in wellread".to_owned()))))
+}
+
+fn unstamped(outcome: Outcome) -> Intake {
+    Intake { stamp: Stamp::UNKNOWN, outcome }
+}
+
+struct TextReader<'a> {
+    library: &'a Library,
+    source: &'a Source,
+    path: &'a str,
+    rebuild: bool,
+}
+
+impl TextReader<'_> {
+    fn on_disk(&self, file: &Path) -> Result<Intake> {
+        let max_bytes = self.library.config.index.max_file_bytes.get().min(u64::from(u32::MAX / 4));
+        let (stamp, bytes) = match read_regular_file(file, max_bytes + 1) {
+            Ok(read) => read,
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                return Ok(unstamped(Outcome::Vanished));
+            }
+            Err(error) => return Ok(unstamped(Outcome::Skipped(format!("unreadable: {error}")))),
+        };
+        let outcome = match decode::text(&bytes, self.source.encoding) {
+            _ if bytes.len() as u64 > max_bytes => Outcome::Skipped(scan::too_large(max_bytes)),
+            None => Outcome::Skipped("binary".to_owned()),
+            Some(decoded) => {
+                self.text(code::hash(&bytes), decoded, decode::encoding_of(&bytes, self.source.encoding).0.name())?
+            }
+        };
+        Ok(Intake { stamp, outcome })
+    }
+
+    fn stored(&self, hash: &Hash) -> Result<Outcome> {
+        match self.library.store.durable.read(|tx| store::stored::text(tx, hash))? {
+            Some(text) => self.text(*hash, Decoded { text, lossy: false }, encoding_rs::UTF_8.name()),
+            None => Ok(Outcome::Vanished),
+        }
+    }
+
+    fn text(&self, hash: Hash, Decoded { text, lossy }: Decoded, encoding: &'static str) -> Result<Outcome> {
+        let language = Language::of_file(self.path, &text);
+        let key = contents::Key { hash, language: language.name(), chunk_size: self.source.chunk_size, encoding };
+        if !self.rebuild
+            && let Some(content) = self.library.store.cache.read(|tx| contents::find(tx, &key))?
+        {
+            return Ok(Outcome::Known(content));
+        }
+        if secrets::holds_private_key(&text) {
+            return Ok(Outcome::Skipped("a secret: it holds a private key".to_owned()));
+        }
+        if !language.is_prose() && decode::is_minified(&text) {
+            return Ok(Outcome::Skipped("minified: nearly all of it is on very long lines".to_owned()));
+        }
+        self.library.counters.files_parsed.fetch_add(1, Relaxed);
+        let content =
+            Content { id: 0, hash, language, bytes: text.len() as u32, lossy, generated: decode::is_generated(&text) };
+        let body = contents::Body { analysis: code::analyse(&text, language, key.chunk_size as usize), text };
+        Ok(Outcome::New(Box::new(NewContent { key, content, body: body.pack()?, documents: Documents::of(&body) })))
+    }
+}
+
+/// The path may have become a link or a pipe since it was scanned.
+fn read_regular_file(path: &Path, max_bytes: u64) -> std::io::Result<(Stamp, Vec<u8>)> {
+    let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
+    let file = std::fs::File::options().read(true).custom_flags(flags).open(path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(ErrorKind::NotFound.into());
+    }
+    let stamp = Stamp::of(&metadata);
+    let mut bytes = Vec::with_capacity(metadata.len().min(max_bytes) as usize + 1);
+    file.take(max_bytes).read_to_end(&mut bytes)?;
+    Ok((stamp, bytes))
+}

@@ -1,0 +1,152 @@
+//! The life of an index: collections of files, reading them, and processing them.
+
+pub mod collection;
+mod coverage;
+mod intake;
+mod pass;
+pub mod processing;
+pub mod reader;
+pub mod standing;
+mod tidy;
+pub mod watches;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use parking_lot::RwLock;
+use uuid::Uuid;
+
+use crate::clients::embedding::Embedder;
+use crate::config::Config;
+use crate::home::Home;
+use crate::search::keywords::Keywords;
+use crate::store::Store;
+use crate::store::repos::Version;
+use collection::{Collection, Source};
+pub use coverage::Coverage;
+use watches::Watches;
+
+/// Every collection, and what they share. Requests read from here directly, past all mailboxes.
+pub struct Library {
+    pub home: Home,
+    pub config: Config,
+    pub store: Store,
+    pub embedder: Option<Embedder>,
+    pub watches: Watches,
+    pub counters: Counters,
+    keywords: RwLock<Option<Arc<Keywords>>>,
+    shelves: RwLock<Shelves>,
+}
+
+/// Work done since the daemon started.
+#[derive(Default)]
+pub struct Counters {
+    pub files_parsed: AtomicU64,
+    pub chunks_embedded: AtomicU64,
+    pub overflows: AtomicU64,
+}
+
+#[derive(Default)]
+struct Shelves {
+    by_id: HashMap<Uuid, Arc<Collection>>,
+    by_watched_folder: HashMap<PathBuf, Vec<Arc<Collection>>>,
+}
+
+impl Library {
+    pub fn new(home: Home, config: Config, store: Store, embedder: Option<Embedder>) -> Self {
+        let watches = Watches::new(home.sockets.join("cookies"), config.index.max_watches);
+        Self {
+            home,
+            config,
+            store,
+            embedder,
+            watches,
+            counters: Counters::default(),
+            keywords: RwLock::default(),
+            shelves: RwLock::default(),
+        }
+    }
+
+    /// Take this after the files to search: content is published before the files that hold it.
+    pub fn keywords(&self) -> Option<Arc<Keywords>> {
+        self.keywords.read().clone()
+    }
+
+    pub fn get(&self, id: Uuid) -> Option<Arc<Collection>> {
+        self.shelves.read().by_id.get(&id).cloned()
+    }
+
+    pub fn all(&self) -> Vec<Arc<Collection>> {
+        self.shelves.read().by_id.values().cloned().collect()
+    }
+
+    /// Opens a version's collection, in place of any that it had.
+    pub fn open_version(&self, version: &Version) -> Arc<Collection> {
+        let settings = self.config.repo(&version.path);
+        self.open(Source {
+            id: version.id,
+            folder: version.is_latest.then(|| version.path.clone()),
+            stored_under: if version.is_latest { version.repository_id } else { version.id },
+            exclude: version.exclude.clone(),
+            encoding: settings.and_then(|repo| repo.encoding).map(|encoding| encoding.0),
+            chunk_size: version.chunk_size,
+            batch_size: version.batch_size,
+            auto_process: settings.is_some_and(|repo| repo.auto_process),
+        })
+    }
+
+    pub fn open(&self, source: Source) -> Arc<Collection> {
+        let collection = Arc::new(Collection::new(source));
+        let mut shelves = self.shelves.write();
+        shelves.remove(collection.source.id);
+        if let Some(folder) = &collection.source.folder {
+            shelves.by_watched_folder.entry(folder.clone()).or_default().push(Arc::clone(&collection));
+        }
+        shelves.by_id.insert(collection.source.id, Arc::clone(&collection));
+        collection
+    }
+
+    pub fn close(&self, id: Uuid) {
+        self.shelves.write().remove(id);
+    }
+
+    /// Tells each collection around `path` that it may have changed.
+    pub fn note_change(&self, path: &Path) {
+        let shelves = self.shelves.read();
+        for (root, collections) in path.ancestors().filter_map(|folder| shelves.by_watched_folder.get_key_value(folder))
+        {
+            collections.iter().for_each(|collection| collection.mark_path(path.strip_prefix(root).unwrap_or(path)));
+        }
+    }
+
+    /// For when events may have been lost.
+    pub fn rescan_folders(&self) {
+        self.shelves.read().by_watched_folder.values().flatten().for_each(|collection| collection.mark_everything());
+    }
+
+    /// Names the models that processing uses; `None` if there is nothing to process.
+    pub fn recipe(&self) -> Option<&str> {
+        self.embedder.as_ref().map(Embedder::name)
+    }
+
+    pub fn is_paid(&self) -> bool {
+        self.embedder.as_ref().is_some_and(Embedder::is_paid)
+    }
+}
+
+impl Shelves {
+    fn remove(&mut self, id: Uuid) {
+        let Some(collection) = self.by_id.remove(&id) else { return };
+        collection.close();
+        if let Some(folder) = &collection.source.folder
+            && let Some(others) = self.by_watched_folder.get_mut(folder)
+        {
+            others.retain(|other| other.source.id != id);
+            if others.is_empty() {
+                self.by_watched_folder.remove(folder);
+            }
+        }
+    }
+}

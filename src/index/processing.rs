@@ -1,0 +1,245 @@
+//! Processing: the pass that costs time or money. Plans one batch within a run's limits, and
+//! commits its results together with the progress.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Library;
+use super::collection::Collection;
+use super::standing::Status;
+use crate::clients::embedding::{Embedded, Embedder, Outcome};
+use crate::code::Hash;
+use crate::code::file::{Content, File};
+use crate::code::role::Role;
+use crate::error::Result;
+use crate::search::card::card;
+use crate::search::vectors::{FileVectors, Vector};
+use crate::store::progress::{self, Progress, Run};
+use crate::store::vectors::{self, Processed, VectorKey};
+use crate::store::{self, Tx};
+
+const MAX_LISTED: usize = 20;
+
+#[derive(Default)]
+pub struct Batch {
+    files: Vec<Planned>,
+    /// Each vector that the files need, or `None` while it is missing.
+    vectors: HashMap<VectorKey, Option<Vector>>,
+    missing: Vec<(VectorKey, String)>,
+    cost: u64,
+    /// The part of the cost that was charged to the run beforehand.
+    reserved: u64,
+}
+
+struct Planned {
+    file: Arc<File>,
+    hash: Hash,
+    /// The key and first line of each chunk.
+    chunks: Vec<(VectorKey, u32)>,
+}
+
+impl Batch {
+    pub fn texts(&self) -> Vec<String> {
+        self.missing.iter().map(|(_, text)| text.clone()).collect()
+    }
+}
+
+impl Library {
+    /// The next batch, or `None` if there is nothing to do now. Ends the run when it is over.
+    pub fn plan_batch(&self, collection: &Collection) -> Result<Option<Batch>> {
+        let (Some(embedder), id) = (&self.embedder, collection.source.id) else { return Ok(None) };
+        let progress = self.store.durable.read(|tx| progress::get(tx, id))?;
+        // The indexer calls again when it is done. Until then the order of files is not settled.
+        if !(progress.follows || progress.run.is_some()) || !collection.has_reached(1) {
+            return Ok(None);
+        }
+        let standing = self.standing(collection)?;
+        if standing.status != Status::Processing || standing.activity.is_stopping || !standing.reading.is_read {
+            return Ok(None);
+        }
+        let run = standing.progress.run.clone().unwrap_or_default();
+        let mut pending: Vec<_> = standing.coverage.pending().collect();
+        pending.sort_by_key(|(file, _)| file.role);
+        let files_left = run.file_limit.map_or(u32::MAX, |limit| limit.saturating_sub(run.files_done));
+        let mut passed_over = Vec::new();
+        let mut batch = self.fill(
+            embedder,
+            &pending,
+            files_left.min(collection.source.batch_size) as usize,
+            &run,
+            &mut passed_over,
+        )?;
+
+        let is_over = batch.files.is_empty();
+        batch.reserved = if run.token_budget.is_some() { batch.cost } else { 0 };
+        if standing.progress.run.is_some() && (is_over || batch.reserved > 0 || !passed_over.is_empty()) {
+            self.update_progress(collection, |progress| {
+                extend_list(&mut progress.passed_over, passed_over);
+                progress.follows |= pending.is_empty();
+                progress.run = progress
+                    .run
+                    .take()
+                    .filter(|_| !is_over)
+                    .map(|run| Run { tokens_spent: run.tokens_spent + batch.reserved, ..run });
+            })?;
+        }
+        Ok((!is_over).then_some(batch))
+    }
+
+    fn fill(
+        &self,
+        embedder: &Embedder,
+        pending: &[(&Arc<File>, &Content)],
+        max_files: usize,
+        run: &Run,
+        passed_over: &mut Vec<String>,
+    ) -> Result<Batch> {
+        let budget = run.token_budget.unwrap_or(u64::MAX);
+        let left = budget.saturating_sub(run.tokens_spent);
+        let mut batch = Batch::default();
+        for (file, content) in pending {
+            if batch.files.len() == max_files {
+                break;
+            }
+            let Some(texts) = self.texts_to_embed(embedder, file, content)? else { continue };
+            let chunks: Vec<_> =
+                texts.iter().map(|(text, line)| (vectors::key(embedder.name(), text), *line)).collect();
+            let (mut needed, mut missing) = (HashMap::new(), Vec::new());
+            self.store.durable.read(|tx| {
+                for ((key, _), (text, _)) in
+                    chunks.iter().zip(texts).filter(|((key, _), _)| !batch.vectors.contains_key(key))
+                {
+                    let stored = vectors::get(tx, key)?;
+                    let is_missing = stored.is_none();
+                    if needed.insert(*key, stored).is_none() && is_missing {
+                        missing.push((*key, text));
+                    }
+                }
+                Ok(())
+            })?;
+            let cost: u64 = missing.iter().map(|(_, text)| embedder.cost(text)).sum();
+            if cost > budget {
+                passed_over.push(file.path.clone());
+                continue;
+            }
+            // Costs are estimates. Spending at most half of what is left at once lets the bill
+            // correct them before the budget is near.
+            if batch.cost + cost > if batch.files.is_empty() { left } else { left / 2 } {
+                break;
+            }
+            batch.cost += cost;
+            batch.vectors.extend(needed);
+            batch.missing.extend(missing);
+            batch.files.push(Planned { file: Arc::clone(file), hash: content.hash, chunks });
+        }
+        Ok(batch)
+    }
+
+    /// With each text's first line. `None` if the content has just been collected.
+    fn texts_to_embed(
+        &self,
+        embedder: &Embedder,
+        file: &File,
+        content: &Content,
+    ) -> Result<Option<Vec<(String, u32)>>> {
+        let is_worth_it = match file.role {
+            Role::Source | Role::Docs => true,
+            Role::Data | Role::Example | Role::Test => embedder.is_paid(),
+            Role::Vendored | Role::Generated => false,
+        };
+        if !is_worth_it {
+            return Ok(Some(Vec::new()));
+        }
+        let Some(body) = self.store.cache.read(|tx| store::contents::body(tx, content.id))? else { return Ok(None) };
+        let texts = body.analysis.chunks.iter().map(|chunk| match embedder {
+            Embedder::Local(_) => (card(&file.path, &body, chunk), chunk.first_line),
+            Embedder::Remote(_) => (chunk.text(&body.text).to_owned(), chunk.first_line),
+        });
+        Ok(Some(texts.collect()))
+    }
+
+    /// Keeps every vector that arrived, and counts the files that are whole.
+    pub fn commit_batch(&self, collection: &Collection, mut batch: Batch, embedded: &Embedded) -> Result<()> {
+        let Some(embedder) = &self.embedder else { return Ok(()) };
+        for ((key, _), outcome) in batch.missing.iter().zip(&embedded.outcomes) {
+            match outcome {
+                Outcome::Done(vector) => {
+                    self.counters.chunks_embedded.fetch_add(1, Relaxed);
+                    batch.vectors.insert(*key, Some(vector.clone()))
+                }
+                Outcome::NotTried => batch.vectors.remove(key),
+                Outcome::Refused => None,
+            };
+        }
+        batch.files.retain(|planned| planned.chunks.iter().all(|(key, _)| batch.vectors.contains_key(key)));
+        let _status_waits = collection.activity.lock();
+        let is_last = self.coverage(collection)?.pending().count() <= batch.files.len();
+        self.store.durable.write(|tx| {
+            let still_exists = progress::update(tx, collection.source.id, |progress| {
+                batch.account(progress, embedded.tokens);
+                progress.follows |= is_last;
+            })?;
+            if still_exists { batch.store(tx, collection, embedder.name()) } else { Ok(()) }
+        })?;
+        let vectors_of = |planned: &Planned| -> FileVectors {
+            planned.chunks.iter().map(|(key, _)| batch.vectors[key].clone()).collect()
+        };
+        collection.cover(batch.files.iter().map(|planned| (Arc::clone(&planned.file), vectors_of(planned))).collect());
+        Ok(())
+    }
+
+    pub fn update_progress(&self, collection: &Collection, change: impl FnOnce(&mut Progress)) -> Result<()> {
+        self.store.durable.write(|tx| progress::update(tx, collection.source.id, change)).map(drop)
+    }
+
+    /// At start-up: the config may have changed, so old failures are tried again, and permission
+    /// to spend on one model does not pass to another.
+    pub fn review_runs(&self) -> Result<()> {
+        self.store.durable.write(|tx| {
+            for (id, progress) in progress::list(tx)? {
+                let is_outdated = progress.run.is_some_and(|run| Some(run.recipe.as_str()) != self.recipe());
+                if is_outdated || progress.error.is_some() {
+                    progress::update(tx, id, |progress| (progress.run, progress.error) = (None, None))?;
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Batch {
+    fn account(&self, progress: &mut Progress, tokens: u64) {
+        progress.tokens_used += tokens;
+        progress.batches += u32::from(!self.files.is_empty());
+        if let Some(run) = &mut progress.run {
+            run.files_done += self.files.len() as u32;
+            run.tokens_spent = (run.tokens_spent + tokens).saturating_sub(self.reserved);
+        }
+        for planned in &self.files {
+            let refused = planned.chunks.iter().filter(|(key, _)| self.vectors[key].is_none());
+            extend_list(&mut progress.failed_chunks, refused.map(|(_, line)| format!("{}:{line}", planned.file.path)));
+        }
+    }
+
+    fn store(&self, tx: &Tx, collection: &Collection, model: &str) -> Result<()> {
+        // Known vectors too: they may have been collected while the batch was out.
+        for (key, vector) in self.vectors.iter().filter_map(|(key, vector)| Some((key, vector.as_ref()?))) {
+            vectors::check_width(tx, model, vector.width())?;
+            vectors::put(tx, key, vector)?;
+        }
+        for Planned { file, hash, chunks } in &self.files {
+            let keys: Vec<VectorKey> = chunks.iter().map(|(key, _)| *key).collect();
+            Processed { collection: collection.source.id, recipe: model, path: &file.path, hash }.insert(tx, &keys)?;
+        }
+        Ok(())
+    }
+}
+
+fn extend_list(list: &mut Vec<String>, items: impl IntoIterator<Item = String>) {
+    for item in items {
+        if list.len() < MAX_LISTED && !list.contains(&item) {
+            list.push(item);
+        }
+    }
+}

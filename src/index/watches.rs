@@ -1,0 +1,137 @@
+//! The folders under watch, and the sync cookie that lets a search see every earlier save.
+//!
+//! All folders share one inotify descriptor, which has one ordered queue. So when the event for a
+//! file that we just made in our own folder arrives, every earlier event has been handled.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use notify::{ErrorKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+use uuid::Uuid;
+
+const COOKIE_TIMEOUT: Duration = Duration::from_secs(2);
+const OUT_OF_WATCHES: &str =
+    "no file watches are left; raise fs.inotify.max_user_watches, or [index] max_watches if set";
+
+pub struct Watches {
+    cookie_folder: PathBuf,
+    max_watches: usize,
+    /// Or why there is none. The event thread never takes this lock: `watch` waits for that thread.
+    backend: Mutex<Result<Backend, String>>,
+    cookies: Mutex<HashMap<PathBuf, oneshot::Sender<()>>>,
+}
+
+struct Backend {
+    watcher: RecommendedWatcher,
+    folders_of: HashMap<Uuid, BTreeSet<PathBuf>>,
+    /// How many collections watch each folder.
+    holders: HashMap<PathBuf, usize>,
+}
+
+impl Watches {
+    pub(super) fn new(cookie_folder: PathBuf, max_watches: Option<usize>) -> Self {
+        let backend = Mutex::new(Err("the watcher is not running".to_owned()));
+        Self { cookie_folder, max_watches: max_watches.unwrap_or(usize::MAX), backend, cookies: Mutex::default() }
+    }
+
+    /// Starts with nothing watched but the cookie folder.
+    pub fn start(&self, on_event: impl notify::EventHandler) {
+        let start = || -> notify::Result<Backend> {
+            let _ = std::fs::remove_dir_all(&self.cookie_folder);
+            std::fs::create_dir_all(&self.cookie_folder)?;
+            // By default, our own reads would come back as events.
+            let config = notify::Config::default().with_event_kinds(EventKindMask::CORE).with_follow_symlinks(false);
+            let mut watcher = RecommendedWatcher::new(on_event, config)?;
+            watcher.watch(&self.cookie_folder, RecursiveMode::NonRecursive)?;
+            Ok(Backend { watcher, folders_of: HashMap::new(), holders: HashMap::new() })
+        };
+        let started = start().map_err(|error| {
+            format!("cannot watch files: {error}; raise fs.inotify.max_user_instances and max_user_watches")
+        });
+        *self.backend.lock() = started;
+    }
+
+    /// Fails with the reason why this folder's changes will go unnoticed.
+    pub(super) fn watch(&self, collection: Uuid, folder: &Path) -> Result<(), String> {
+        let mut backend = self.backend.lock();
+        let backend = backend.as_mut().map_err(|reason| reason.clone())?;
+        if backend.holders.len() >= self.max_watches && !backend.holders.contains_key(folder) {
+            return Err(OUT_OF_WATCHES.to_owned());
+        }
+        // Also when already held: the folder may have been replaced.
+        match backend.watcher.watch(folder, RecursiveMode::NonRecursive) {
+            Err(error) if matches!(error.kind, ErrorKind::MaxFilesWatch) => return Err(OUT_OF_WATCHES.to_owned()),
+            // It is gone or unreadable. The scan reports that, and its parent's watch sees it change.
+            Err(_) => {}
+            Ok(()) => {
+                if backend.folders_of.entry(collection).or_default().insert(folder.to_owned()) {
+                    *backend.holders.entry(folder.to_owned()).or_default() += 1;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives up a collection's watches at and below `scanned`, but for those in `kept`.
+    pub(super) fn release(&self, collection: Uuid, scanned: &Path, kept: &HashSet<PathBuf>) {
+        let Ok(backend) = &mut *self.backend.lock() else { return };
+        let Some(folders) = backend.folders_of.get_mut(&collection) else { return };
+        let below = folders.range(scanned.to_owned()..).take_while(|folder| folder.starts_with(scanned));
+        for folder in below.filter(|folder| !kept.contains(*folder)).cloned().collect::<Vec<_>>() {
+            folders.remove(&folder);
+            let holders = backend.holders.entry(folder.clone()).or_insert(1);
+            *holders -= 1;
+            if *holders == 0 {
+                backend.holders.remove(&folder);
+                // The watch of a deleted folder is already gone.
+                let _ = backend.watcher.unwatch(&folder);
+            }
+        }
+        if folders.is_empty() {
+            backend.folders_of.remove(&collection);
+        }
+    }
+
+    pub(super) fn watching_collections(&self) -> Vec<Uuid> {
+        self.backend.lock().as_ref().map(|backend| backend.folders_of.keys().copied().collect()).unwrap_or_default()
+    }
+
+    pub fn count(&self) -> usize {
+        self.backend.lock().as_ref().map_or(0, |backend| backend.holders.len())
+    }
+
+    /// Returns whether every event from before the call has been handled.
+    pub async fn flush(&self) -> bool {
+        // Only inotify orders events across folders.
+        if !cfg!(target_os = "linux") {
+            return false;
+        }
+        let cookie = self.cookie_folder.join(Uuid::new_v4().to_string());
+        let (seen, event) = oneshot::channel();
+        self.cookies.lock().insert(cookie.clone(), seen);
+        let is_running = self.backend.try_lock().is_none_or(|backend| backend.is_ok());
+        let was_made = is_running && std::fs::File::create(&cookie).and_then(|_| std::fs::remove_file(&cookie)).is_ok();
+        let arrived = was_made && matches!(tokio::time::timeout(COOKIE_TIMEOUT, event).await, Ok(Ok(())));
+        self.cookies.lock().remove(&cookie);
+        arrived
+    }
+
+    /// Returns whether `path` was one of ours.
+    pub fn accept_cookie(&self, path: &Path) -> bool {
+        let is_cookie = path.starts_with(&self.cookie_folder);
+        if is_cookie && let Some(seen) = self.cookies.lock().remove(path) {
+            let _ = seen.send(());
+        }
+        is_cookie
+    }
+
+    /// Call after ordering a rescan, which covers whatever the lost cookies stood for.
+    pub fn release_cookies(&self) {
+        for (_, seen) in self.cookies.lock().drain() {
+            let _ = seen.send(());
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! The code of the `wellread` binary. This library is not an interface: use the MCP tools, the
+//! REST routes or the command line.
+//!
+//! Calls go one way: `cli` and `protocol`, to `api`, to `actors`, to the plain modules, `store`
+//! and `clients`. `ARCHITECTURE.md` has the map and the invariants.
+
+mod actors;
+mod api;
+mod cli;
+mod clients;
+mod code;
+mod config;
+mod daemon;
+mod error;
+mod faults;
+mod home;
+mod index;
+mod names;
+mod protocol;
+mod search;
+mod store;
+mod text;
+mod threads;
+
+pub use cli::run;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");

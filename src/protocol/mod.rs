@@ -1,0 +1,13 @@
+//! Wire formats, and nothing else.
+
+pub mod bridge;
+pub mod client;
+mod lines;
+pub mod mcp;
+pub mod rest;
+pub mod sockets;
+
+/// In a tool call's `_meta`: the folder that the bridge or command was started in.
+const FOLDER_KEY: &str = "wellread/folder";
+/// In a tool call's `_meta`: the caller is our own command line.
+const COMMAND_LINE_KEY: &str = "wellread/cli";

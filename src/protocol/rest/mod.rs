@@ -1,0 +1,159 @@
+//! The HTTP front end: the REST routes, and streamable MCP at `/mcp`.
+
+mod guard;
+mod openapi;
+mod routes;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use axum::extract::connect_info::{ConnectInfo, Connected};
+use axum::extract::{FromRequestParts, Path, Query, Request, State};
+use axum::http::{StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodFilter, get, on};
+use axum::serve::IncomingStream;
+use axum::{Json, Router};
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use serde_json::{Map, Value, json};
+use tokio::net::TcpListener;
+
+use super::mcp;
+use super::sockets::PrivateListener;
+use crate::api::jobs::Outcome;
+use crate::api::{Api, Caller, MAX_REQUEST_BYTES, request_too_large};
+use crate::error::{Code, Error, Result};
+use crate::names;
+use routes::{ROUTES, Route};
+
+pub async fn serve_socket(listener: PrivateListener, api: Api) {
+    let name_caller = async |ConnectInfo(caller): ConnectInfo<Caller>, mut request: Request, next: Next| {
+        request.extensions_mut().insert(caller);
+        next.run(request).await
+    };
+    let _ = axum::serve(
+        listener,
+        router(api).layer(middleware::from_fn(name_caller)).into_make_service_with_connect_info::<Caller>(),
+    )
+    .await;
+}
+
+pub async fn serve_tcp(listener: TcpListener, api: Api) {
+    let _ = axum::serve(listener, router(api.clone()).layer(middleware::from_fn_with_state(api, guard::admit))).await;
+}
+
+impl Connected<IncomingStream<'_, PrivateListener>> for Caller {
+    fn connect_info(stream: IncomingStream<'_, PrivateListener>) -> Self {
+        stream.remote_addr().clone()
+    }
+}
+
+fn router(api: Api) -> Router {
+    // `guard` checks Host and Origin for every route alike.
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .with_max_request_body_bytes(MAX_REQUEST_BYTES)
+        .disable_allowed_hosts();
+    let server = mcp::Server { api: api.clone(), caller: Caller { folder: None, is_over_tcp: true } };
+    let mut router = Router::new()
+        .route_service(
+            "/mcp",
+            StreamableHttpService::new(move || Ok(server.clone()), Arc::new(NeverSessionManager::default()), config),
+        )
+        .route("/health", get(async || Json(json!({"status": "ok", "version": crate::VERSION}))))
+        .route("/openapi.json", get(async || Json(openapi::document())))
+        .route(
+            "/api/v1/jobs/{id}",
+            get(async |State(api): State<Api>, Path(id): Path<String>| respond(api.job(&id), StatusCode::OK)),
+        );
+    for route in ROUTES.iter() {
+        let method = MethodFilter::try_from(route.method.clone()).unwrap_or(MethodFilter::GET);
+        router = router.route(
+            route.path,
+            on(method, async move |State(api): State<Api>, request: Request| {
+                respond(call(api, route, request).await, route.status)
+            }),
+        );
+    }
+    router
+        .fallback(no_such_route)
+        .method_not_allowed_fallback(no_such_method)
+        .layer(middleware::from_fn(refuse_large))
+        .with_state(api)
+}
+
+/// Refuses on the declared length, before any of the body is read.
+async fn refuse_large(request: Request, next: Next) -> Response {
+    let declared =
+        request.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
+    if declared.is_some_and(|bytes| bytes > MAX_REQUEST_BYTES) {
+        // A client that is still sending would see a broken pipe, not our answer.
+        tokio::spawn(futures::StreamExt::count(request.into_body().into_data_stream()));
+        return request_too_large().into_response();
+    }
+    next.run(request).await
+}
+
+/// The body, the query and the path's parameters together are the operation's arguments.
+async fn call(api: Api, route: &Route, request: Request) -> Result<Outcome> {
+    let (mut parts, body) = request.into_parts();
+    let body = axum::body::to_bytes(body, MAX_REQUEST_BYTES).await.map_err(|_| request_too_large())?;
+    let mut arguments = match body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&body).trim_ascii() {
+        [] => Map::new(),
+        json => serde_json::from_slice(json).map_err(|error| {
+            Error::invalid(format!("The body must be a JSON object: {}.", names::explain_serde(&error.to_string())))
+        })?,
+    };
+    let Query(query) =
+        Query::<Vec<(String, String)>>::try_from_uri(&parts.uri).map_err(|error| Error::invalid(error.body_text()))?;
+    let Path(in_path) = Path::<HashMap<String, String>>::from_request_parts(&mut parts, &())
+        .await
+        .map_err(|error| Error::invalid(error.body_text()))?;
+    arguments.extend(query.into_iter().chain(in_path).map(|(name, value)| (name, Value::String(value))));
+    let caller = parts.extensions.remove::<Caller>().ok_or_else(|| Error::internal("The caller is unknown."))?;
+    api.for_caller(caller).call(&route.handler, arguments.into()).await
+}
+
+fn respond(outcome: Result<Outcome>, status: StatusCode) -> Response {
+    match outcome {
+        Err(error) => error.into_response(),
+        Ok(Outcome::Done(_)) if status == StatusCode::NO_CONTENT => status.into_response(),
+        Ok(Outcome::Done(answer)) => (status, Json(answer.data)).into_response(),
+        Ok(running) => (StatusCode::ACCEPTED, Json(running.into_answer().data)).into_response(),
+    }
+}
+
+async fn no_such_route(request: Request) -> Error {
+    let mut paths: Vec<&str> =
+        ROUTES.iter().map(|route| route.path).chain(["/mcp", "/health", "/openapi.json"]).collect();
+    paths.sort_unstable();
+    paths.dedup();
+    names::not_found("route", request.uri().path(), &paths)
+}
+
+async fn no_such_method(request: Request) -> (StatusCode, Error) {
+    (
+        StatusCode::METHOD_NOT_ALLOWED,
+        Error::invalid(format!("This route does not take {}. See /openapi.json.", request.method())),
+    )
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let status = match self.code {
+            Code::Invalid => StatusCode::BAD_REQUEST,
+            Code::Unauthorized => StatusCode::UNAUTHORIZED,
+            Code::Forbidden => StatusCode::FORBIDDEN,
+            Code::NotFound => StatusCode::NOT_FOUND,
+            Code::Ambiguous | Code::Conflict => StatusCode::CONFLICT,
+            Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Code::NotConfigured => StatusCode::UNPROCESSABLE_ENTITY,
+            Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+            Code::Upstream => StatusCode::BAD_GATEWAY,
+        };
+        (status, Json(self)).into_response()
+    }
+}

@@ -1,0 +1,50 @@
+//! The route table. Both the router and `/openapi.json` are made from it.
+
+use std::sync::LazyLock;
+
+use axum::http::{Method, StatusCode};
+
+use crate::api::{Handler, Operation, task_routes};
+
+pub struct Route {
+    pub method: Method,
+    pub path: &'static str,
+    pub status: StatusCode,
+    pub handler: Handler,
+}
+
+fn route<T: Operation>(method: Method, path: &'static str, status: StatusCode) -> Route {
+    Route { method, path, status, handler: Handler::route::<T>() }
+}
+
+fn get<T: Operation>(path: &'static str) -> Route {
+    route::<T>(Method::GET, path, StatusCode::OK)
+}
+
+fn post<T: Operation>(path: &'static str) -> Route {
+    route::<T>(Method::POST, path, StatusCode::OK)
+}
+
+fn create<T: Operation>(path: &'static str) -> Route {
+    route::<T>(Method::POST, path, StatusCode::CREATED)
+}
+
+fn start<T: Operation>(path: &'static str) -> Route {
+    route::<T>(Method::POST, path, StatusCode::ACCEPTED)
+}
+
+fn delete<T: Operation>(path: &'static str) -> Route {
+    route::<T>(Method::DELETE, path, StatusCode::NO_CONTENT)
+}
+
+pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
+    vec![
+        create::<task_routes::CreateTask>("/task"),
+        get::<task_routes::GetTask>("/task/{taskId}"),
+        get::<task_routes::GetTask>("/task/by-identifier/{identifier}"),
+        delete::<task_routes::DeleteTask>("/task/{taskId}"),
+        start::<task_routes::Process>("/process"),
+        post::<task_routes::StopProcess>("/process/stop"),
+        post::<task_routes::SearchTask>("/search_code"),
+    ]
+});

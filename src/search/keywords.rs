@@ -1,0 +1,186 @@
+//! Reads one snapshot of the keyword index, restricted to the contents that a search is about.
+//!
+//! We walk postings ourselves. Statistics then cover just the files searched, whatever else the
+//! index holds, and one pass scores both chunks and whole files.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use tantivy::fieldnorm::FieldNormReader;
+use tantivy::index::{SegmentId, SegmentReader};
+use tantivy::postings::Postings;
+use tantivy::schema::IndexRecordOption;
+use tantivy::{DocSet, Searcher, Term};
+
+use crate::code::file::ContentId;
+use crate::error::{Context, Result};
+
+pub(super) const CONTENT_FIELD: &str = "content";
+
+#[derive(Debug, Clone, Copy)]
+pub enum Field {
+    Text,
+    /// The terms of the names and headings that a chunk defines.
+    Names,
+    /// Defined names, exactly as written.
+    Defined,
+}
+
+impl Field {
+    pub(super) const ALL: [Self; 3] = [Self::Text, Self::Names, Self::Defined];
+
+    pub(super) fn id(self) -> tantivy::schema::Field {
+        tantivy::schema::Field::from_field_id(self as u32)
+    }
+}
+
+/// Where one content's chunks are.
+#[derive(Debug, Clone, Copy)]
+pub struct Place {
+    first_doc: u32,
+    pub chunk_count: u32,
+    pub text_terms: u32,
+    pub name_terms: u32,
+}
+
+struct Segment {
+    version: (SegmentId, Option<u64>),
+    places: Vec<(ContentId, Place)>,
+    text_lengths: FieldNormReader,
+}
+
+pub struct Keywords {
+    searcher: Searcher,
+    segments: Vec<Arc<Segment>>,
+    places: FxHashMap<ContentId, (u32, Place)>,
+}
+
+impl Keywords {
+    pub(super) fn new(searcher: Searcher, previous: Option<&Self>) -> tantivy::Result<Self> {
+        let mut segments = Vec::new();
+        let mut places = FxHashMap::default();
+        places.reserve(previous.map_or(0, |previous| previous.places.len()));
+        for (reader, ordinal) in searcher.segment_readers().iter().zip(0..) {
+            let version = (reader.segment_id(), reader.delete_opstamp());
+            let known =
+                previous.and_then(|previous| previous.segments.iter().find(|segment| segment.version == version));
+            let segment = known.cloned().map_or_else(|| Segment::read(reader).map(Arc::new), Ok)?;
+            places.extend(segment.places.iter().map(|&(id, place)| (id, (ordinal, place))));
+            segments.push(segment);
+        }
+        Ok(Self { searcher, segments, places })
+    }
+
+    pub fn contents(&self) -> impl Iterator<Item = ContentId> {
+        self.places.keys().copied()
+    }
+
+    pub fn scope(&self, contents: impl Iterator<Item = ContentId>) -> Scope<'_> {
+        let mut found: Vec<(u32, Place, usize)> = Vec::new();
+        let mut slot_of = Vec::new();
+        for (position, id) in contents.enumerate() {
+            found.extend(self.places.get(&id).map(|&(segment, place)| (segment, place, position)));
+            slot_of.push(None);
+        }
+        found.sort_unstable_by_key(|(segment, place, _)| (*segment, place.first_doc));
+        let mut slots: Vec<Slot> = Vec::with_capacity(found.len());
+        let mut chunk_count = 0;
+        for (segment, place, position) in found {
+            if slots.last().is_none_or(|last| (last.segment, last.place.first_doc) != (segment, place.first_doc)) {
+                slots.push(Slot { segment, place, first_chunk: chunk_count });
+                chunk_count += place.chunk_count as usize;
+            }
+            slot_of[position] = Some(slots.len() as u32 - 1);
+        }
+        Scope { keywords: self, slots, slot_of, chunk_count }
+    }
+}
+
+impl Segment {
+    fn read(reader: &SegmentReader) -> tantivy::Result<Self> {
+        let ids = reader.fast_fields().i64(CONTENT_FIELD)?;
+        let text_lengths = reader.get_fieldnorms_reader(Field::Text.id())?;
+        let name_lengths = reader.get_fieldnorms_reader(Field::Names.id())?;
+        let mut places: Vec<(ContentId, Place)> = Vec::new();
+        for doc in (0..reader.max_doc()).filter(|&doc| !reader.is_deleted(doc)) {
+            let Some(id) = ids.first(doc) else { continue };
+            if places.last().is_none_or(|(last, _)| *last != id) {
+                places.push((id, Place { first_doc: doc, chunk_count: 0, text_terms: 0, name_terms: 0 }));
+            }
+            if let Some((_, place)) = places.last_mut() {
+                place.chunk_count += 1;
+                place.text_terms += text_lengths.fieldnorm(doc);
+                place.name_terms += name_lengths.fieldnorm(doc);
+            }
+        }
+        Ok(Self { version: (reader.segment_id(), reader.delete_opstamp()), places, text_lengths })
+    }
+}
+
+/// One distinct content of a scope.
+pub struct Slot {
+    segment: u32,
+    pub place: Place,
+    /// The scope numbers all its chunks from 0.
+    pub first_chunk: usize,
+}
+
+impl Slot {
+    pub fn chunks(&self) -> std::ops::Range<usize> {
+        self.first_chunk..self.first_chunk + self.place.chunk_count as usize
+    }
+}
+
+pub struct Scope<'a> {
+    keywords: &'a Keywords,
+    pub slots: Vec<Slot>,
+    /// For each content given, its slot. An empty file has none.
+    pub slot_of: Vec<Option<u32>>,
+    pub chunk_count: usize,
+}
+
+pub struct Posting {
+    pub slot: u32,
+    pub chunk: u32,
+    pub frequency: u32,
+    pub text_terms: u32,
+}
+
+impl Scope<'_> {
+    /// The chunks in scope that hold `term`, in order.
+    pub fn postings(&self, field: Field, term: &str) -> Result<Vec<Posting>> {
+        let term = Term::from_field_text(field.id(), term);
+        let mut found = Vec::new();
+        let mut first_slot = 0;
+        for slots in self.slots.chunk_by(|a, b| a.segment == b.segment) {
+            let segment = slots[0].segment;
+            let index = self
+                .keywords
+                .searcher
+                .segment_reader(segment)
+                .inverted_index(field.id())
+                .context("read the keyword index")?;
+            let lengths = &self.keywords.segments[segment as usize].text_lengths;
+            if let Some(mut postings) =
+                index.read_postings(&term, IndexRecordOption::WithFreqs).context("read the keyword index")?
+            {
+                let mut next = 0;
+                while let Some(slot) = slots.get(next) {
+                    let (doc, Place { first_doc, chunk_count, .. }) = (postings.doc(), slot.place);
+                    if doc < first_doc {
+                        postings.seek(first_doc);
+                    } else if doc < first_doc + chunk_count {
+                        let chunk = slot.first_chunk as u32 + doc - first_doc;
+                        let (frequency, text_terms) = (postings.term_freq(), lengths.fieldnorm(doc));
+                        found.push(Posting { slot: (first_slot + next) as u32, chunk, frequency, text_terms });
+                        postings.advance();
+                    } else {
+                        next += 1;
+                    }
+                }
+            }
+            first_slot += slots.len();
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,12 @@
+//! From a query and a set of files to ranked passages.
+
+pub mod card;
+pub mod keyword_index;
+pub mod keywords;
+pub mod matching;
+pub mod query;
+pub mod rank;
+pub mod selection;
+pub mod snippet;
+pub mod terms;
+pub mod vectors;

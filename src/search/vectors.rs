@@ -1,0 +1,141 @@
+//! Unit vectors as int8, and the exact scan over them.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Vector {
+    scale: f32,
+    values: Box<[i8]>,
+}
+
+/// One for each chunk of a file, but for chunks that the provider refused.
+pub type FileVectors = Arc<[Option<Vector>]>;
+
+impl Vector {
+    /// `None` for an empty, zero or non-finite vector, which would match nothing or everything.
+    pub fn quantise(values: &[f32]) -> Option<Self> {
+        let length = values.iter().map(|value| value * value).sum::<f32>().sqrt();
+        let step = values.iter().fold(0.0f32, |peak, value| peak.max(value.abs())) / 127.0;
+        length.is_normal().then(|| Self {
+            scale: step / length,
+            values: values.iter().map(|value| (value / step).round() as i8).collect(),
+        })
+    }
+
+    pub fn width(&self) -> usize {
+        self.values.len()
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.scale.to_le_bytes().into_iter().chain(self.values.iter().map(|value| value.cast_unsigned())).collect()
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let (scale, values) = bytes.split_first_chunk()?;
+        Some(Self {
+            scale: f32::from_le_bytes(*scale),
+            values: values.iter().map(|value| value.cast_signed()).collect(),
+        })
+    }
+
+    /// The cosine.
+    pub fn similarity(&self, other: &Self) -> f32 {
+        if self.width() != other.width() {
+            return 0.0;
+        }
+        dot(&self.values, &other.values) as f32 * self.scale * other.scale
+    }
+}
+
+fn dot(a: &[i8], b: &[i8]) -> i32 {
+    #[cfg(target_arch = "x86_64")]
+    if std::arch::is_x86_feature_detected!("avx2") {
+        // SAFETY: this processor has AVX2.
+        return unsafe { dot_avx2(a, b) };
+    }
+    dot_portable(a, b)
+}
+
+/// The compiler vectorises this for whichever instructions its caller may use.
+#[inline(always)]
+fn dot_portable(a: &[i8], b: &[i8]) -> i32 {
+    a.iter().zip(b).fold(0, |sum, (&a, &b)| sum.wrapping_add(i32::from(a) * i32::from(b)))
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn dot_avx2(a: &[i8], b: &[i8]) -> i32 {
+    dot_portable(a, b)
+}
+
+/// How similar each chunk is to a query: all that ranking knows of vector search.
+#[derive(Default)]
+pub struct Similarities {
+    chunks: Vec<f32>,
+    files: Vec<Range<usize>>,
+}
+
+impl Similarities {
+    pub fn scan(query: &Vector, files: &[Option<FileVectors>]) -> Self {
+        let mut scanned = Self::default();
+        for vectors in files {
+            let start = scanned.chunks.len();
+            let vectors = vectors.as_deref().unwrap_or_default();
+            scanned
+                .chunks
+                .extend(vectors.iter().map(|vector| vector.as_ref().map_or(0.0, |vector| vector.similarity(query))));
+            scanned.files.push(start..scanned.chunks.len());
+        }
+        scanned
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.chunks.is_empty()
+    }
+
+    pub fn of_chunks(&self, file: usize) -> &[f32] {
+        self.files.get(file).map_or(&[], |range| &self.chunks[range.clone()])
+    }
+
+    pub fn covers(&self, file: usize) -> bool {
+        !self.of_chunks(file).is_empty()
+    }
+
+    pub fn best(&self, file: usize) -> f32 {
+        self.of_chunks(file).iter().copied().reduce(f32::max).unwrap_or(0.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_vector_finds_itself_after_saving_and_agrees_with_floats() {
+        let mut random = fastrand::Rng::with_seed(6);
+        for count in [0, 1, 3, 5_000] {
+            let mut floats: Vec<Vec<f32>> =
+                (0..count).map(|_| (0..384).map(|_| random.f32() - 0.5).collect()).collect();
+            floats.extend(floats.first().cloned());
+            let reload = |values: &Vec<f32>| Vector::from_bytes(&Vector::quantise(values).unwrap().to_bytes());
+            let files: Vec<Option<FileVectors>> = floats.iter().map(|values| Some([reload(values)].into())).collect();
+            for (index, query) in floats.iter().enumerate().step_by(2_500) {
+                let scanned = Similarities::scan(&Vector::quantise(query).unwrap(), &files);
+                assert!(scanned.best(index) > 0.99);
+                for (file, other) in floats.iter().enumerate() {
+                    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+                    let exact = dot(query, other) / (dot(query, query) * dot(other, other)).sqrt();
+                    assert!((scanned.best(file) - exact).abs() < 0.005);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn useless_vectors_are_refused() {
+        for values in [&[][..], &[0.0, 0.0], &[f32::NAN, 1.0], &[f32::INFINITY]] {
+            assert_eq!(Vector::quantise(values), None);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The two SQLite files. All SQL lives in this module.
+
+pub mod contents;
+mod database;
+pub mod files;
+pub mod progress;
+pub mod repos;
+pub mod stored;
+pub mod vectors;
+
+use std::path::Path;
+
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
+
+use crate::error::{Error, Result};
+pub use database::Database;
+
+/// An open transaction.
+pub type Tx = Connection;
+
+/// The durable file's format version is the number of these that it has had. Only ever append.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/01_repositories.sql")];
+
+pub struct Store {
+    /// What cannot be recomputed from disk at no charge.
+    pub durable: Database,
+    /// What reading derives. It is rebuilt if damaged.
+    pub cache: Database,
+}
+
+impl Store {
+    pub fn open(folder: &Path) -> Result<Self> {
+        Ok(Self {
+            durable: Database::durable(&folder.join("memory.db"), MIGRATIONS)?,
+            cache: Database::cache(&folder.join("index.db"), include_str!("cache.sql"), crate::code::ANALYSIS_VERSION)?,
+        })
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(error),
+            Some(ErrorCode::DiskFull) => {
+                Self::internal("The disk is full, so nothing was stored. Free some space and try again.")
+            }
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+                Self::conflict("Another program holds wellread's database. Close it and try again.")
+            }
+            _ => Self::internal(format!("The database failed: {error}.")),
+        }
+    }
+}
+
+pub fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::internal(format!("Stored data is damaged: {cause}.")).with("damaged", true)
+}
+
+pub fn is_damage(error: &Error) -> bool {
+    error.details.contains_key("damaged")
+}
+
+pub fn compress(text: &str) -> Vec<u8> {
+    lz4_flex::compress_prepend_size(text.as_bytes())
+}
+
+fn decompress(lz4: &[u8]) -> Result<String> {
+    let (size, block) = lz4_flex::block::uncompressed_size(lz4).map_err(damaged)?;
+    // LZ4 cannot do better than this, so a larger figure is damage, and must not be allocated.
+    if size > block.len().saturating_mul(255) {
+        return Err(damaged("a text has an impossible length"));
+    }
+    String::from_utf8(lz4_flex::decompress(block, size).map_err(damaged)?).map_err(damaged)
+}
+
+fn run(tx: &Tx, sql: &str, params: impl Params) -> Result<usize> {
+    Ok(tx.prepare_cached(sql)?.execute(params)?)
+}
+
+fn one<T>(
+    tx: &Tx,
+    sql: &str,
+    params: impl Params,
+    read: impl FnOnce(&Row) -> rusqlite::Result<T>,
+) -> Result<Option<T>> {
+    Ok(tx.prepare_cached(sql)?.query_row(params, read).optional()?)
+}
+
+fn all<T>(tx: &Tx, sql: &str, params: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
+    Ok(tx.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+}
+
+fn json_column<T: serde::de::DeserializeOwned>(row: &Row, index: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(row.get_ref(index)?.as_str()?)
+        .map_err(|error| rusqlite::Error::FromSqlConversionFailure(index, rusqlite::types::Type::Text, error.into()))
+}
+
+/// Times are stored as milliseconds since 1970.
+pub fn now() -> i64 {
+    chrono::Utc::now().timestamp_millis()
+}
+
+pub fn rfc3339(milliseconds: i64) -> String {
+    let time = chrono::DateTime::from_timestamp_millis(milliseconds).unwrap_or_default();
+    time.to_rfc3339_opts(chrono::SecondsFormat::Millis, true)
+}

@@ -1,0 +1,1 @@
+//! The life of an index: watching, versions, processing and recovery.

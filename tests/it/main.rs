@@ -1,0 +1,5 @@
+//! Tests that drive the real binary. They are one program, because each program costs a link.
+
+mod lifecycle;
+mod reading;
+mod support;

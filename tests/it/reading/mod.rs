@@ -1,0 +1,1 @@
+//! Finding, reading and searching files, over MCP and the command line.
