@@ -1,13 +1,18 @@
 //! Files that are never indexed, whatever the ignore rules say.
 
 const NAMES: &[&str] = &[
+    ".boto",
+    ".dev.vars",
     ".dockercfg",
     ".git-credentials",
     ".htpasswd",
+    ".my.cnf",
     ".netrc",
     ".npmrc",
     ".pgpass",
     ".pypirc",
+    ".s3cfg",
+    ".terraformrc",
     ".vault-token",
     "_netrc",
     "credentials",
@@ -33,6 +38,7 @@ pub fn is_secret_path(path: &str) -> bool {
         || NAMES.contains(&name)
         || EXTENSIONS.contains(&extension)
         || name.contains(".tfstate.")
+        || name.ends_with(".tfvars.json")
         || (DATA_EXTENSIONS.contains(&extension) && (DATA_STEMS.contains(&stem) || stem.starts_with("client_secret")))
         || folders.split('/').any(|folder| FOLDERS.contains(&folder))
         || path.ends_with(".docker/config.json")
