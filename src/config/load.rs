@@ -19,13 +19,14 @@ impl Config {
         let Some(text) = read_text(&file)? else { return Ok(Self::default()) };
         Self::parse(&text, home).map_err(|(offset, problem)| {
             let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
-            Error::invalid(format!("{}, line {line}: {problem}", file.display()))
+            let hint = text.lines().nth(line - 1).and_then(lookalike).unwrap_or_default();
+            Error::invalid(format!("{}, line {line}: {problem}{hint}", file.display()))
         })
     }
 
     fn parse(text: &str, home: &Home) -> Result<Self, (usize, String)> {
         let mut config: Self = toml::from_str(text)
-            .map_err(|error| (error.span().map_or(0, |span| span.start), names::explain_serde(error.message())))?;
+            .map_err(|error| (error.span().map_or(0, |span| span.start), explain(error.message())))?;
         config.check().map_err(|(section, key, problem)| (offset_of(text, section, key).unwrap_or(0), problem))?;
         let paths = config.repos.iter_mut().map(|repo| &mut repo.path).chain(&mut config.http.roots);
         for path in paths.chain(&mut config.embedding.runtime) {
@@ -48,6 +49,38 @@ impl Config {
         }
         Ok(())
     }
+}
+
+/// Says what was expected in the words of TOML, not of Rust.
+fn explain(message: &str) -> String {
+    // The parser takes a bare word for the keyword that starts with the same letter.
+    if ["`nan`", "`inf`", "`true`", "`false`"].iter().any(|word| message.ends_with(&format!(", expected {word}")))
+        && message.starts_with("invalid ")
+    {
+        return "text must be quoted, and true and false are written in lower case".to_owned();
+    }
+    let wordings = [
+        ("expected u64", "expected a whole number, without quotes or units"),
+        ("expected usize", "expected a whole number, without quotes or units"),
+        ("a nonzero u64", "a whole number from 1, without quotes or units"),
+        ("a nonzero usize", "a whole number from 1, without quotes or units"),
+        (
+            "map, expected a sequence",
+            "one table, expected a list; repeated tables take double brackets, as in [[repos]]",
+        ),
+        ("expected a sequence", "expected a list in [brackets]"),
+        ("invalid socket address syntax", "expected an IP address and a port, such as \"127.0.0.1:7420\""),
+    ];
+    wordings.iter().fold(names::explain_serde(message), |text, (rust, plain)| text.replace(rust, plain))
+}
+
+/// Text that is pasted from a web page or a chat brings characters that only look like TOML's.
+fn lookalike(line: &str) -> Option<&'static str> {
+    line.split('#').next()?.chars().find_map(|c| match c {
+        '\u{2018}'..='\u{201f}' => Some(" (The line has curly quotes; TOML needs straight ones.)"),
+        '\u{a0}' | '\u{200b}' | '\u{202f}' | '\u{3000}' => Some(" (The line has an unusual space; type it again.)"),
+        _ => None,
+    })
 }
 
 fn offset_of(text: &str, section: &str, key: &str) -> Option<usize> {
@@ -87,7 +120,9 @@ impl Secrets {
                 continue;
             }
             let (name, value) = line
-                .trim_start_matches("export ")
+                .strip_prefix("export")
+                .filter(|rest| rest.starts_with([' ', '\t']))
+                .unwrap_or(line)
                 .split_once('=')
                 .ok_or_else(|| Error::invalid(format!("{shown}, line {number}: expected NAME=value.")))?;
             from_file.insert(name.trim().to_owned(), unquote(value.trim()).to_owned());
@@ -96,8 +131,8 @@ impl Secrets {
     }
 
     pub fn get(&self, name: &str) -> Result<String> {
-        let from_environment = std::env::var(name).ok().filter(|value| !value.is_empty());
-        from_environment.or_else(|| self.from_file.get(name).cloned()).ok_or_else(|| {
+        let values = [std::env::var(name).ok(), self.from_file.get(name).cloned()];
+        values.into_iter().flatten().find(|value| !value.is_empty()).ok_or_else(|| {
             // People paste the key itself where its variable's name belongs.
             let is_name = name.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
             let name = if is_name { name } else { "The variable that the *_env setting names" };
@@ -111,5 +146,6 @@ impl Secrets {
 
 fn unquote(value: &str) -> &str {
     let quoted = ['"', '\''].into_iter().find_map(|quote| Some(value.strip_prefix(quote)?.split_once(quote)?.0));
-    quoted.unwrap_or_else(|| value.split(" #").next().unwrap_or(value).trim_end())
+    let comment = [" #", "\t#"].into_iter().filter_map(|start| value.find(start)).min();
+    quoted.unwrap_or_else(|| value[..comment.unwrap_or(value.len())].trim_end())
 }
