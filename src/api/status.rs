@@ -92,6 +92,10 @@ pub struct RepoReport {
     pub skipped_files: usize,
     /// The ones that may surprise come first
     pub skipped: Vec<Skipped>,
+    /// Indexed, but with bytes that are not valid in their encoding replaced
+    pub lossy_files: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_lossy_file: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -207,6 +211,7 @@ impl Api {
             .iter()
             .skip(skipped_offset)
             .map(|&(path, reason)| Ok(Skipped { path: path.to_owned(), reason: reason.to_owned() }));
+        let lossy = || reading.files.indexed().filter(|(_, content)| content.lossy);
         Ok(RepoReport {
             identifier: record.identifier,
             id: record.repository_id,
@@ -222,6 +227,8 @@ impl Api {
             tokens_used: record.progress.tokens_used,
             skipped_files: skipped.len(),
             skipped: page::fit(listed, skipped_bytes)?,
+            lossy_files: lossy().count(),
+            first_lossy_file: lossy().next().map(|(file, _)| file.path.clone()),
             error: record.error,
             note: record.note,
         })
@@ -346,6 +353,13 @@ impl fmt::Display for RepoReport {
         )?;
         write!(f, "; {} skipped; {} tokens used", self.skipped_files, self.tokens_used)?;
         self.error.iter().chain(&self.note).try_for_each(|text| write!(f, "\n  {text}"))?;
+        if let Some(path) = &self.first_lossy_file {
+            let (files, path) = (count(self.lossy_files, "file"), one_line(path));
+            write!(
+                f,
+                "\n  invalid bytes were replaced in {files}, such as {path}; `encoding` under [[repos]] may help"
+            )?;
+        }
         self.skipped.iter().try_for_each(|file| write!(f, "\n  skipped {}: {}", one_line(&file.path), file.reason))
     }
 }
