@@ -11,7 +11,7 @@ impl Bar {
     pub fn new(output: Output) -> Self {
         let bar = if output.json { ProgressBar::hidden() } else { ProgressBar::no_length() };
         if let Ok(style) =
-            ProgressStyle::with_template("{prefix:>10.bold} [{bar:30.cyan}] {pos}/{len} files {wide_msg}")
+            ProgressStyle::with_template("{prefix:>10.bold} [{bar:30.cyan}] {pos}/{len} files, {elapsed} {wide_msg}")
         {
             bar.set_style(style.progress_chars("=> "));
         }

@@ -1,5 +1,6 @@
 //! Prints replies for people. Colour follows the terminal and `NO_COLOR`.
 
+use std::borrow::Cow;
 use std::io::Write;
 
 use console::style;
@@ -18,7 +19,7 @@ pub struct Output {
 
 impl Output {
     pub fn answer(self, answer: &Answer) {
-        print(&if self.json { format!("{:#}", answer.data) } else { printable(&answer.text).into_owned() });
+        print(&if self.json { json_text(&answer.data) } else { printable(&answer.text).into_owned() });
     }
 
     /// `render` must make what it prints [`printable`].
@@ -33,7 +34,7 @@ impl Output {
 
     pub fn error(self, error: &Error) {
         if self.json {
-            print(&format!("{:#}", to_json(error)));
+            print(&json_text(&to_json(error)));
         } else {
             let _ = writeln!(
                 std::io::stderr(),
@@ -43,6 +44,19 @@ impl Output {
             );
         }
     }
+}
+
+/// JSON lets some characters that drive a terminal stand as they are. Escaped, they parse the same.
+fn json_text(value: &serde_json::Value) -> String {
+    let mut text = String::new();
+    for c in format!("{value:#}").chars() {
+        if c <= '~' || matches!(printable(c.encode_utf8(&mut [0; 4])), Cow::Borrowed(_)) {
+            text.push(c);
+        } else {
+            text += &format!("\\u{:04x}", u32::from(c));
+        }
+    }
+    text
 }
 
 /// A reader that has gone, such as `head`, is no error.
