@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use super::{best_hit, found};
-use crate::support::{Fake, Reply, World, assert_mentions, column, wait_for};
+use crate::support::{Fake, Received, Reply, World, assert_mentions, column, wait_for};
 
 const MODEL: &str = "models/Xenova/all-MiniLM-L6-v2";
 const PETS: &str = "//- kennel.py\ndef feed_puppy(dog):\n    \"\"\"Give the dog its food.\"\"\"\n\
@@ -170,6 +170,8 @@ fn a_download_with_the_wrong_digest_is_not_kept() {
     let (world, cache) = first_use("", &hub);
     lend_runtime(&cache);
     assert_keywords_work_and_say_why(&world, "SHA-256");
+    let Received { method, path, .. } = &hub.received()[0];
+    assert!(method == "GET" && path.starts_with("/Xenova/all-MiniLM-L6-v2/resolve/"), "{method} {path}");
     assert!(!cache.join(MODEL).join("onnx/model_quantized.onnx").exists());
 }
 
