@@ -136,8 +136,7 @@ impl Api {
         tokens: Option<NonZeroU64>,
     ) -> Result<()> {
         self.settle(std::slice::from_ref(repo)).await;
-        // A frozen version is read only on demand.
-        repo.collection.latest_change();
+        repo.collection.read_before_processing();
         Indexer::tell(indexer::Message::Look);
         let limits = Limits { files: files.map(NonZeroU32::get), tokens: tokens.map(NonZeroU64::get) };
         BatchRunner::ask(|reply| batch_runner::Message::Start(Arc::clone(&repo.collection), limits, reply)).await

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -41,6 +41,8 @@ pub struct Collection {
     changes: Mutex<Changes>,
     pub(super) reading: watch::Sender<Reading>,
     waiters: AtomicUsize,
+    /// The change that must have been read before processing goes on.
+    processed_after: AtomicU64,
     pub(super) coverage: Mutex<Arc<Coverage>>,
     /// Held while a batch commits, so that status never sees half of it.
     pub activity: Mutex<Activity>,
@@ -107,6 +109,7 @@ impl Collection {
             changes: Mutex::new(Changes { number: u64::from(is_due), everything: is_due, ..Changes::default() }),
             reading: watch::Sender::default(),
             waiters: AtomicUsize::new(0),
+            processed_after: AtomicU64::new(1),
             coverage: Mutex::default(),
             activity: Mutex::default(),
         }
@@ -189,6 +192,15 @@ impl Collection {
 
     pub fn has_reached(&self, change: u64) -> bool {
         self.reading.borrow().reached >= change
+    }
+
+    /// Makes a run wait for the changes so far, or it could end before it has heard of them.
+    pub fn read_before_processing(&self) {
+        self.processed_after.fetch_max(self.latest_change(), SeqCst);
+    }
+
+    pub(super) fn is_ready_to_process(&self) -> bool {
+        self.has_reached(self.processed_after.load(SeqCst))
     }
 
     pub fn is_up_to_date(&self) -> bool {

@@ -28,7 +28,7 @@ pub struct Batch {
     vectors: HashMap<VectorKey, Option<Vector>>,
     missing: Vec<(VectorKey, String)>,
     cost: u64,
-    /// The part of the cost that was charged to the run beforehand.
+    /// What is charged to the run beforehand, in case the bill never arrives.
     reserved: u64,
 }
 
@@ -51,7 +51,7 @@ impl Library {
         let (Some(embedder), id) = (&self.embedder, collection.source.id) else { return Ok(None) };
         let progress = self.store.durable.read(|tx| progress::get(tx, id))?;
         // The indexer calls again when it is done. Until then the order of files is not settled.
-        if !(progress.follows || progress.run.is_some()) || !collection.has_reached(1) {
+        if !(progress.follows || progress.run.is_some()) || !collection.is_ready_to_process() {
             return Ok(None);
         }
         let standing = self.standing(collection)?;
@@ -63,7 +63,7 @@ impl Library {
         pending.sort_by_key(|(file, _)| file.role);
         let files_left = run.file_limit.map_or(u32::MAX, |limit| limit.saturating_sub(run.files_done));
         let mut passed_over = Vec::new();
-        let mut batch = self.fill(
+        let batch = self.fill(
             embedder,
             &pending,
             files_left.min(collection.source.batch_size) as usize,
@@ -72,7 +72,6 @@ impl Library {
         )?;
 
         let is_over = batch.files.is_empty();
-        batch.reserved = if run.token_budget.is_some() { batch.cost } else { 0 };
         if standing.progress.run.is_some() && (is_over || batch.reserved > 0 || !passed_over.is_empty()) {
             self.update_progress(collection, |progress| {
                 extend_list(&mut progress.passed_over, passed_over);
@@ -97,6 +96,10 @@ impl Library {
     ) -> Result<Batch> {
         let budget = run.token_budget.unwrap_or(u64::MAX);
         let left = budget.saturating_sub(run.tokens_spent);
+        // Costs are estimates. Spending only a part of what is left at once lets the bill correct
+        // them before the budget is near.
+        let doubt = if let Embedder::Remote(model) = embedder { model.doubt() } else { 1 };
+        let at_once = left / (2 * doubt);
         let mut batch = Batch::default();
         for (file, content) in pending {
             if batch.files.len() == max_files {
@@ -123,9 +126,7 @@ impl Library {
                 passed_over.push(file.path.clone());
                 continue;
             }
-            // Costs are estimates. Spending at most half of what is left at once lets the bill
-            // correct them before the budget is near.
-            if batch.cost + cost > if batch.files.is_empty() { left } else { left / 2 } {
+            if batch.cost + cost > if batch.files.is_empty() { left } else { at_once } {
                 break;
             }
             batch.cost += cost;
@@ -133,7 +134,10 @@ impl Library {
             batch.missing.extend(missing);
             batch.files.push(Planned { file: Arc::clone(file), hash: content.hash, chunks });
         }
-        Ok(batch)
+        batch.trim(at_once, embedder);
+        batch.reserved = if run.token_budget.is_some() { batch.cost * doubt } else { 0 };
+        // A restart forgets the price, so the last tokens of a budget are not staked on a guess.
+        Ok(if run.tokens_spent > 0 && batch.reserved > left { Batch::default() } else { batch })
     }
 
     /// With each text's first line. `None` if the content has just been collected.
@@ -173,14 +177,19 @@ impl Library {
             };
         }
         batch.files.retain(|planned| planned.chunks.iter().all(|(key, _)| batch.vectors.contains_key(key)));
+        // A version that was frozen meanwhile has a new collection.
+        let reopened = self.get(collection.source.id);
+        let collection = reopened.as_deref().unwrap_or(collection);
         let _status_waits = collection.activity.lock();
         let is_last = self.coverage(collection)?.pending().count() <= batch.files.len();
         self.store.durable.write(|tx| {
+            // Paid for, so kept even if the collection has been deleted meanwhile.
+            batch.store_vectors(tx, embedder.name())?;
             let still_exists = progress::update(tx, collection.source.id, |progress| {
                 batch.account(progress, embedded.tokens);
                 progress.follows |= is_last;
             })?;
-            if still_exists { batch.store(tx, collection, embedder.name()) } else { Ok(()) }
+            if still_exists { batch.mark_processed(tx, collection, embedder.name()) } else { Ok(()) }
         })?;
         let vectors_of = |planned: &Planned| -> FileVectors {
             planned.chunks.iter().map(|(key, _)| batch.vectors[key].clone()).collect()
@@ -209,6 +218,17 @@ impl Library {
 }
 
 impl Batch {
+    /// Leaves the end of a large file to later batches. It counts as processed once it is whole.
+    fn trim(&mut self, max_cost: u64, embedder: &Embedder) {
+        while self.cost > max_cost
+            && self.missing.len() > 1
+            && let Some((key, text)) = self.missing.pop()
+        {
+            self.cost = self.cost.saturating_sub(embedder.cost(&text));
+            self.vectors.remove(&key);
+        }
+    }
+
     fn account(&self, progress: &mut Progress, tokens: u64) {
         progress.tokens_used += tokens;
         progress.batches += u32::from(!self.files.is_empty());
@@ -222,12 +242,16 @@ impl Batch {
         }
     }
 
-    fn store(&self, tx: &Tx, collection: &Collection, model: &str) -> Result<()> {
+    fn store_vectors(&self, tx: &Tx, model: &str) -> Result<()> {
         // Known vectors too: they may have been collected while the batch was out.
         for (key, vector) in self.vectors.iter().filter_map(|(key, vector)| Some((key, vector.as_ref()?))) {
             vectors::check_width(tx, model, vector.width())?;
             vectors::put(tx, key, vector)?;
         }
+        Ok(())
+    }
+
+    fn mark_processed(&self, tx: &Tx, collection: &Collection, model: &str) -> Result<()> {
         for Planned { file, hash, chunks } in &self.files {
             let keys: Vec<VectorKey> = chunks.iter().map(|(key, _)| *key).collect();
             Processed { collection: collection.source.id, recipe: model, path: &file.path, hash }.insert(tx, &keys)?;

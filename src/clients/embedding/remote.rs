@@ -59,8 +59,8 @@ struct Item {
 
 #[derive(Deserialize)]
 struct Usage {
-    prompt_tokens: Option<u64>,
-    total_tokens: Option<u64>,
+    prompt_tokens: Option<u32>,
+    total_tokens: Option<u32>,
 }
 
 impl RemoteModel {
@@ -86,6 +86,11 @@ impl RemoteModel {
         })
     }
 
+    /// The factor by which [`Self::cost`] may be short. Until the first bill, any byte could be a token.
+    pub fn doubt(&self) -> u64 {
+        if self.learnt.lock().estimated_tokens == 0 { text::BYTES_PER_TOKEN as u64 } else { 1 }
+    }
+
     /// Our estimate, corrected by what the server has billed so far.
     pub fn cost(&self, text: &str) -> u64 {
         let learnt = self.learnt.lock();
@@ -109,6 +114,11 @@ impl RemoteModel {
             let max_inputs = self.learnt.lock().max_inputs;
             let end = start + texts[start..].iter().take(max_inputs).take_while(fits).count();
             let sent = shutdown.run_until_cancelled(self.embed_splitting(&texts, start..end, &mut embedded)).await;
+            if sent.is_none() {
+                // The server may bill a request whose reply nobody waited for.
+                let unanswered = (start..end).filter(|&at| matches!(embedded.outcomes[at], Outcome::NotTried));
+                embedded.tokens += unanswered.map(|at| self.cost(texts[at])).sum::<u64>() * self.doubt();
+            }
             embedded.failure = sent.and_then(Result::err);
             start = end;
         }
@@ -128,6 +138,7 @@ impl RemoteModel {
         match self.request(&texts[range.clone()]).await {
             Ok((vectors, tokens)) => {
                 embedded.tokens += tokens;
+                self.learn_price(&texts[range.clone()], tokens);
                 embedded.outcomes.splice(range, vectors.into_iter().map(Outcome::Done));
                 return Ok(true);
             }
@@ -194,13 +205,15 @@ impl RemoteModel {
                 format!("The embedding server failed: {}.{remedy}", failure.message.trim_end_matches('.'));
             failure.without_secret(&key)
         })?;
-        let estimated = texts.iter().map(|text| text::tokens(text) as u64).sum();
-        let billed = billed.filter(|&tokens| tokens > 0).unwrap_or(estimated);
+        self.learnt.lock().query_failure = None;
+        Ok((vectors, billed.filter(|&tokens| tokens > 0).unwrap_or_else(|| estimate(texts))))
+    }
+
+    /// From chunks only: a query's plain words cost far less for their length than code does.
+    fn learn_price(&self, chunks: &[&str], billed: u64) {
         let mut learnt = self.learnt.lock();
-        learnt.estimated_tokens += estimated;
+        learnt.estimated_tokens += estimate(chunks);
         learnt.billed_tokens += billed;
-        learnt.query_failure = None;
-        Ok((vectors, billed))
     }
 
     async fn send(&self, texts: &[&str], key: &str) -> Result<(Vec<Vector>, Option<u64>), Failure> {
@@ -230,8 +243,13 @@ impl RemoteModel {
         let vectors: Option<Vec<Vector>> = reply.data.iter().map(|item| Vector::quantise(&item.embedding)).collect();
         let vectors =
             vectors.ok_or_else(|| Failure::permanent("it returned a vector that is all zeros or not finite"))?;
-        Ok((vectors, reply.usage.and_then(|usage| usage.total_tokens.or(usage.prompt_tokens))))
+        let billed = reply.usage.and_then(|usage| usage.total_tokens.or(usage.prompt_tokens));
+        Ok((vectors, billed.map(u64::from)))
     }
+}
+
+fn estimate(texts: &[&str]) -> u64 {
+    texts.iter().map(|text| text::tokens(text) as u64).sum()
 }
 
 /// llama.cpp answers an overlong input with 500.
