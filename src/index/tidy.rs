@@ -23,8 +23,10 @@ impl Reader {
         let mut index = self.index.take().map_or_else(|| self.open_index(), Ok)?;
         library.store.cache.checkpoint(0)?;
         // When live data alone exceeds the cap, wait for real growth before looking again.
-        let is_full =
-            library.store_bytes() > library.config.index.max_store_bytes.max(self.collected_at_bytes / 10 * 11);
+        // The keyword index frees its share some commits later, which lowers that mark.
+        let bytes = library.store_bytes();
+        self.collected_at_bytes = self.collected_at_bytes.min(bytes);
+        let is_full = bytes > library.config.index.max_store_bytes.max(self.collected_at_bytes / 10 * 11);
         if is_full || after_forgetting {
             let deleted = library.store.cache.write(|tx| {
                 for id in store::files::collections(tx)?.into_iter().filter(|id| library.get(*id).is_none()) {
