@@ -1,5 +1,6 @@
 //! A call that takes too long goes on as a job. The same call again joins it.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
@@ -15,7 +16,8 @@ use crate::error::{Error, Result};
 const PATIENCE: Duration = Duration::from_secs(20);
 const KEPT_FOR: Duration = Duration::from_secs(3600);
 
-type Work = Shared<BoxFuture<'static, Result<Answer>>>;
+type Call = BoxFuture<'static, Result<Answer>>;
+type Work = Shared<Call>;
 
 pub enum Outcome {
     Done(Answer),
@@ -48,27 +50,29 @@ struct Job {
 pub struct Jobs(Mutex<Vec<Job>>);
 
 impl Jobs {
-    pub(super) async fn run(
-        &self,
-        call: Hash,
-        start: impl FnOnce() -> BoxFuture<'static, Result<Answer>>,
-    ) -> Result<Outcome> {
+    pub(super) async fn run(self: &Arc<Self>, call: Hash, start: impl FnOnce() -> Call) -> Result<Outcome> {
         let known = self.0.lock().iter().find(|job| job.joined_by == Some(call)).map(|job| (job.id, job.work.clone()));
-        let is_new = known.is_none();
-        let (id, work) = known.unwrap_or_else(|| {
-            let task = tokio::spawn(start()).map(|joined| joined.unwrap_or_else(|panic| Err(panic.into())));
-            (Uuid::new_v4(), task.boxed().shared())
-        });
-        if let Ok(result) = tokio::time::timeout(PATIENCE, work.clone()).await {
-            self.mark_delivered(id);
-            return result.map(Outcome::Done);
-        }
-        if is_new {
+        let (id, result) = match known {
+            Some((id, work)) => (id, tokio::time::timeout(PATIENCE, work).await.ok()),
+            // In a task of its own, so that the call becomes a job even if its caller has given up.
+            None => tokio::spawn(Arc::clone(self).begin(call, start())).await?,
+        };
+        let Some(result) = result else { return Ok(Outcome::Running(id)) };
+        self.mark_delivered(id);
+        result.map(Outcome::Done)
+    }
+
+    /// The result if it comes in time; otherwise there is a job with the returned id.
+    async fn begin(self: Arc<Self>, call: Hash, work: Call) -> (Uuid, Option<Result<Answer>>) {
+        let id = Uuid::new_v4();
+        let work = tokio::spawn(work).map(|joined| joined.unwrap_or_else(|panic| Err(panic.into()))).boxed().shared();
+        let result = tokio::time::timeout(PATIENCE, work.clone()).await.ok();
+        if result.is_none() {
             let mut jobs = self.0.lock();
             jobs.retain(|job| job.started.elapsed() < KEPT_FOR);
             jobs.push(Job { id, joined_by: Some(call), work, started: Instant::now() });
         }
-        Ok(Outcome::Running(id))
+        (id, result)
     }
 
     fn mark_delivered(&self, id: Uuid) {

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::extract::connect_info::{ConnectInfo, Connected};
+use axum::extract::rejection::PathRejection;
 use axum::extract::{FromRequestParts, Path, Query, Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
@@ -65,10 +66,7 @@ fn router(api: Api) -> Router {
         )
         .route("/health", get(async || Json(json!({"status": "ok", "version": crate::VERSION}))))
         .route("/openapi.json", get(async || Json(openapi::document())))
-        .route(
-            "/api/v1/jobs/{id}",
-            get(async |State(api): State<Api>, Path(id): Path<String>| respond(api.job(&id), StatusCode::OK)),
-        );
+        .route("/api/v1/jobs/{id}", get(job));
     for route in ROUTES.iter() {
         let method = MethodFilter::try_from(route.method.clone()).unwrap_or(MethodFilter::GET);
         router = router.route(
@@ -115,6 +113,10 @@ async fn call(api: Api, route: &Route, request: Request) -> Result<Outcome> {
     arguments.extend(query.into_iter().chain(in_path).map(|(name, value)| (name, Value::String(value))));
     let caller = parts.extensions.remove::<Caller>().ok_or_else(|| Error::internal("The caller is unknown."))?;
     api.for_caller(caller).call(&route.handler, arguments.into()).await
+}
+
+async fn job(State(api): State<Api>, id: Result<Path<String>, PathRejection>) -> Response {
+    respond(id.map_err(|error| Error::invalid(error.body_text())).and_then(|id| api.job(&id)), StatusCode::OK)
 }
 
 fn respond(outcome: Result<Outcome>, status: StatusCode) -> Response {
