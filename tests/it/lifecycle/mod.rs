@@ -1,1 +1,18 @@
 //! The life of an index: watching, versions, processing and recovery.
+
+mod branches;
+mod crashes;
+mod equals_fresh;
+mod fixtures;
+mod http;
+mod limits;
+mod names;
+mod paid_work;
+mod provider_faults;
+mod restarts;
+mod stopping;
+mod storage;
+mod tasks;
+mod versions;
+mod watching;
+mod worktrees;

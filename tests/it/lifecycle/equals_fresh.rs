@@ -1,0 +1,109 @@
+//! After any series of changes, the index equals a fresh one. `WELLREAD_SEED` picks one series.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::fixtures::seeds;
+use crate::support::{Mcp, World, wait_until};
+
+const FOLDERS: [&str; 7] = ["", "core", "core/deep", "lib", "lib/deep", "lib/deep/er", "out"];
+const FILES: [&str; 5] = ["a.py", "b.py", "c.py", "notes.md", "out"];
+const RULES: [&str; 8] = ["out/", "deep/", "*.md", "/lib", "a.py", "!a.py", "!deep/", "core/*"];
+
+/// Everything that a client can see of an index, but for scores, as lines that can be compared.
+fn facts(mut mcp: Mcp, world: &World) -> BTreeSet<String> {
+    let repo = json!(world.repo);
+    let mut facts = chunks(&mut mcp, &repo);
+    facts.extend(files(&mut mcp, &repo));
+    facts
+}
+
+fn chunks(mcp: &mut Mcp, repo: &Value) -> BTreeSet<String> {
+    let mut facts = BTreeSet::new();
+    for word in ["walrus", "zebra", "otter", "handler"] {
+        let mut found = Value::Null;
+        wait_until("a complete answer", || {
+            found = mcp.call("search_code", json!({"query": word, "repo": repo, "limit": 500, "max_tokens": 500_000}));
+            found["complete"] == true
+        });
+        facts.extend(found["results"].as_array().unwrap().iter().map(|hit| {
+            let fields = ["path", "start_line", "end_line", "symbol", "snippet"].map(|field| hit[field].to_string());
+            format!("{word} is in {}", fields.join(" "))
+        }));
+    }
+    facts
+}
+
+fn files(mcp: &mut Mcp, repo: &Value) -> Vec<String> {
+    let report = mcp.call("get_status", json!({"repo": repo}))["repos"][0].take();
+    let skipped = report["skipped"].as_array().unwrap().iter().map(|file| format!("skipped {file}"));
+    skipped.chain([format!("{} files", report["total_files"])]).collect()
+}
+
+#[track_caller]
+pub fn assert_equals_fresh(world: &World) {
+    let other = World::new("");
+    let (kept, fresh) = (facts(world.mcp(), world), facts(other.mcp(), world));
+    let (stale, missing): (Vec<_>, Vec<_>) = (kept.difference(&fresh).collect(), fresh.difference(&kept).collect());
+    assert!(stale.is_empty() && missing.is_empty(), "stale: {stale:#?}\nmissing: {missing:#?}");
+}
+
+fn pick<'a>(random: &mut Rng, options: &[&'a str]) -> &'a str {
+    options[random.usize(..options.len())]
+}
+
+fn text(random: &mut Rng) -> String {
+    let word = pick(random, &["walrus", "zebra", "otter"]);
+    format!("{}def {word}():\n    return {}\n", "\n".repeat(random.usize(..4)), random.u8(..4))
+}
+
+/// Many of these are impossible, such as renaming what is not there, and so change nothing.
+fn change(world: &World, random: &mut Rng) -> std::io::Result<()> {
+    let [folder, other_folder] = [(); 2].map(|()| world.repo.join(pick(random, &FOLDERS)));
+    let [file, other_file] = [&folder, &other_folder].map(|folder| folder.join(pick(random, &FILES)));
+    let rules = folder.join(pick(random, &[".gitignore", ".wellreadignore"]));
+    let is_root = folder == world.repo || other_folder == world.repo;
+    let kind = random.u8(..20);
+    eprintln!("change {kind}: {} {}", file.display(), other_file.display());
+    match kind {
+        0..=1 => fs::rename(file, other_file),
+        2 => fs::remove_file(file),
+        3..=5 if !is_root => fs::remove_dir_all(&other_folder).or(Ok(())).and(fs::rename(folder, other_folder)),
+        6 if !is_root => fs::remove_dir_all(folder),
+        7..=8 => fs::write(rules, format!("{}\n{}\n", pick(random, &RULES), pick(random, &RULES))),
+        9..=10 => fs::remove_file(rules),
+        11 => fs::write(file, b"\0\0\0binary"),
+        12 => std::os::unix::fs::symlink("nowhere", folder.join("link")),
+        _ => fs::create_dir_all(folder).and_then(|()| fs::write(file, text(random))),
+    }
+}
+
+#[test]
+fn any_series_of_changes_and_crashes_gives_the_index_of_a_fresh_start() {
+    for seed in seeds(0..4) {
+        eprintln!("seed {seed}");
+        let mut random = Rng::with_seed(seed);
+        let world = World::new("");
+        FOLDERS.iter().for_each(|folder| world.write(world.repo.join(folder).join("b.py"), text(&mut random)));
+        assert_eq!(world.search("walrus zebra otter").len(), FOLDERS.len());
+        let mut mcp = world.mcp();
+        for _ in 0..5 {
+            for _ in 0..random.usize(5..40) {
+                let _ = change(&world, &mut random);
+                match random.u8(..60) {
+                    0 => {
+                        world.crash();
+                        mcp = world.mcp();
+                    }
+                    // Reading then falls between two changes, where otherwise they would be coalesced.
+                    1..=20 => drop(mcp.call("search_code", json!({"query": "walrus"}))),
+                    _ => {}
+                }
+            }
+            assert_equals_fresh(&world);
+        }
+    }
+}
