@@ -49,19 +49,19 @@ pub struct Signals {
 
 impl Signals {
     pub fn score(&self) -> f32 {
-        3.4 * self.chunk
-            + 2.7 * self.file
-            + 1.5 * self.names
-            + 0.5 * self.chunk_names
-            + 1.7 * self.path
-            + 0.6 * self.name_share
-            + 0.5 * self.coverage
-            + 4.0 * self.is_the_name
-            + 0.8 * self.defines
+        2.4 * self.chunk
+            + 2.4 * self.file
+            + 0.5 * self.names
+            + 1.0 * self.chunk_names
+            + 1.8 * self.path
+            + 0.7 * self.name_share
+            + 1.6 * self.coverage
+            + 3.5 * self.is_the_name
+            + 1.3 * self.defines
             + 1.8 * self.size
-            + 4.0 * (1.0 - self.lowered)
-            + 1.5 * self.wanted
-            + 3.0 * self.similarity
+            + 4.4 * (1.0 - self.lowered)
+            + 1.0 * self.wanted
+            + 3.2 * self.similarity
     }
 }
 
@@ -138,14 +138,18 @@ fn unscaled_signals(file: &File, found: &FileMatch, matches: &Matches, query: &Q
         },
         defines: if query.is_name { 0.0 } else { peak.defines },
         size: file.content.as_ref().map_or(0.0, |content| ((content.bytes as f32 / 250.0).ln() / 6.5).clamp(0.0, 1.0)),
-        lowered: if is_wanted || is_called_so { 0.0 } else { lowering(file.role) },
+        lowered: if is_wanted || is_called_so { 0.0 } else { lowering(file) },
         wanted: f32::from(is_wanted),
         similarity: 0.0,
     }
 }
 
-fn lowering(role: Role) -> f32 {
-    match role {
+fn lowering(file: &File) -> f32 {
+    // Declarations repeat their implementation's names, and old code its successor's.
+    let is_second_best =
+        || file.path.ends_with(".d.ts") || file.path.split('/').any(|part| matches!(part, "deprecated" | "legacy"));
+    match file.role {
+        Role::Source if is_second_best() => 0.35,
         Role::Source => 0.0,
         Role::Data => 0.6,
         Role::Docs | Role::Example | Role::Test | Role::Vendored | Role::Generated => 1.0,
