@@ -126,6 +126,10 @@ impl Library {
                 passed_over.push(file.path.clone());
                 continue;
             }
+            // One large file must not leave much of the budget unspent. The next run starts with it.
+            if cost > left && left > budget / 10 {
+                continue;
+            }
             if batch.cost + cost > if batch.files.is_empty() { left } else { at_once } {
                 break;
             }

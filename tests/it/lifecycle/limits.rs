@@ -65,6 +65,20 @@ fn a_first_file_near_the_budget_does_not_overrun_it_on_a_wrong_estimate() {
 }
 
 #[test]
+fn a_large_file_that_no_longer_fits_waits_while_smaller_ones_use_the_budget() {
+    let (provider, world) = Provider::with_world(400);
+    write_long(&world, "f0200_large", 280);
+    create(&world, json!({}));
+    let record = process(&world, json!({"tokenBudget": 6_000}));
+    assert!((4_800..=6_000).contains(&provider.tokens()), "{}", provider.tokens());
+    assert_eq!(record.get("passedOver"), None);
+    let bought = provider.chunks().len();
+    assert!(!provider.chunks().concat().contains("large"));
+    process(&world, json!({"tokenBudget": 6_000}));
+    assert_mentions(&provider.chunks()[bought], "large");
+}
+
+#[test]
 fn a_file_larger_than_the_whole_budget_is_passed_over_and_named() {
     let (provider, world) = Provider::with_world(3);
     write_long(&world, "enormous", 500);
