@@ -106,6 +106,7 @@ fn open_library(home: &Home) -> Result<Library> {
     for version in library.store.durable.read(repos::every_version)? {
         library.open_version(&version);
     }
+    library.open_sides()?;
     Ok(library)
 }
 

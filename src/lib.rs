@@ -13,6 +13,7 @@ mod config;
 mod daemon;
 mod error;
 mod faults;
+mod graph;
 mod home;
 mod index;
 mod names;

@@ -47,3 +47,8 @@ pub fn count(number: usize, noun: &str) -> String {
 pub fn rounded(number: f32) -> f64 {
     (f64::from(number) * 100.0).round() / 100.0
 }
+
+/// Of an identifier, in any language that we parse.
+pub fn is_name_char(c: char) -> bool {
+    c.is_alphanumeric() || c == '_' || c == '$'
+}

@@ -18,7 +18,7 @@ use crate::actors::batch_runner::{self, BatchRunner, Limits};
 use crate::actors::indexer::{self, Indexer};
 use crate::error::{Code, Error, Result};
 use crate::names::Intent;
-use crate::store::repos;
+use crate::store::{self, repos};
 use crate::text::count;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, Args)]
@@ -183,6 +183,8 @@ impl Operation for StopIndexing {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Forget {
     pub repo: Option<String>,
+    #[serde(default)]
+    pub purge: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -211,8 +213,33 @@ impl Operation for Forget {
     type Reply = Forgotten;
 
     async fn run(self, api: Api) -> Result<Forgotten> {
-        let version = api.known_repo(self.repo, Intent::Change).await?.version;
-        let versions = api.delete_versions(version.repository_id, |_| true).await?;
-        Ok(Forgotten { identifier: version.identifier, path: version.path.to_string_lossy().into_owned(), versions })
+        let (id, identifier, path) = match api.known_repo(self.repo.clone(), Intent::Change).await {
+            Ok(Repo { version, .. }) => {
+                (version.repository_id, version.identifier, version.path.to_string_lossy().into_owned())
+            }
+            // What an earlier `forget` kept can still be purged.
+            Err(error) if self.purge => api.blocking(move |api| api.forgotten(self.repo)?.ok_or(error)).await?,
+            Err(error) => return Err(error),
+        };
+        if self.purge {
+            let purge = move |api: &Api| api.library().store.durable.write(|tx| store::purge(tx, id));
+            api.blocking(purge).await?.into_iter().for_each(|side| api.library().close(side));
+        }
+        Ok(Forgotten { versions: api.delete_versions(id, |_| true).await?, identifier, path })
+    }
+}
+
+impl Api {
+    /// The id, identifier and last path of a repository that has no index any more.
+    fn forgotten(&self, asked: Option<String>) -> Result<Option<(Uuid, String, String)>> {
+        let path = match &asked {
+            Some(path) => self.absolute(path).map(|path| crate::home::resolve(&path)).ok(),
+            None => self
+                .caller
+                .folder
+                .as_ref()
+                .and_then(|folder| crate::code::roots::around(folder, &self.library().home).ok()),
+        };
+        self.library().store.durable.read(|tx| repos::forgotten(tx, asked.as_deref(), path.as_deref()))
     }
 }

@@ -1,7 +1,11 @@
 //! Each operation, once: a typed request and its typed reply. MCP, REST and the command line are
 //! thin faces of these, and their schemas come from the same types.
 
+pub mod annotations;
 mod arguments;
+pub mod code_routes;
+pub mod explore;
+mod file_records;
 pub mod indexing;
 pub mod jobs;
 mod page;
@@ -55,6 +59,7 @@ pub enum Effect {
 pub static TOOLS: LazyLock<Vec<Handler>> = LazyLock::new(|| {
     vec![
         Handler::tool::<search::SearchCode>(),
+        Handler::tool::<explore::ExploreCode>(),
         Handler::tool::<indexing::IndexRepo>(),
         Handler::tool::<indexing::StopIndexing>(),
         Handler::tool::<status::GetStatus>(),

@@ -1,5 +1,7 @@
 //! Cuts a list to a size, and says how to get the rest.
 
+use std::num::NonZeroU32;
+
 use serde::Serialize;
 
 use crate::error::{Error, Result};
@@ -7,13 +9,14 @@ use crate::error::{Error, Result};
 /// Leaves room for the rest of a reply within 8 KB.
 pub const DEFAULT_LIST_BYTES: usize = 6_500;
 
+pub fn bad_cursor() -> Error {
+    Error::invalid("That `cursor` is not one that a reply gave. Pass `next_cursor` unchanged, or leave it out.")
+}
+
 pub fn offset(cursor: Option<&str>) -> Result<usize> {
-    let refuse = |_| {
-        Error::invalid("That `cursor` is not one that a reply gave. Pass `next_cursor` unchanged, or leave it out.")
-    };
     cursor
         .filter(|cursor| !cursor.is_empty())
-        .map_or(Ok(0), |cursor| cursor.parse::<u32>().map(|offset| offset as usize).map_err(refuse))
+        .map_or(Ok(0), |cursor| cursor.parse::<u32>().map(|offset| offset as usize).map_err(|_| bad_cursor()))
 }
 
 pub fn next_cursor(end: usize, total: usize) -> Option<String> {
@@ -36,4 +39,34 @@ pub fn fit<T: Serialize>(items: impl IntoIterator<Item = Result<T>>, max_bytes: 
         kept.push(item);
     }
     Ok(kept)
+}
+
+const DEFAULT_LIST_LENGTH: usize = 100;
+const MAX_LIST_LENGTH: usize = 1_000;
+
+/// What every REST list answers.
+#[derive(Serialize, schemars::JsonSchema)]
+pub struct List<T> {
+    pub items: Vec<T>,
+    pub next_cursor: Option<String>,
+    pub total: usize,
+}
+
+pub fn list_length(limit: Option<NonZeroU32>) -> usize {
+    limit.map_or(DEFAULT_LIST_LENGTH, |limit| limit.get() as usize).min(MAX_LIST_LENGTH)
+}
+
+impl<T> List<T> {
+    /// One page of `all`; only its items are converted.
+    pub fn of<U>(
+        all: Vec<U>,
+        limit: Option<NonZeroU32>,
+        cursor: Option<&str>,
+        convert: impl FnMut(U) -> Result<T>,
+    ) -> Result<Self> {
+        let (total, offset) = (all.len(), offset(cursor)?);
+        let items: Vec<T> =
+            all.into_iter().skip(offset).take(list_length(limit)).map(convert).collect::<Result<_>>()?;
+        Ok(Self { next_cursor: next_cursor(offset + items.len(), total), items, total })
+    }
 }

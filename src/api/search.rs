@@ -11,13 +11,18 @@ use serde::{Deserialize, Serialize};
 use super::record::why_empty;
 use super::repos::{READING_PATIENCE, Repo};
 use super::retrieval::{Corpus, Retrieved};
+use super::status::relative_path;
 use super::{Api, Effect, Operation, page};
+use crate::actors::indexer::Indexer;
+use crate::code::file::File;
 use crate::error::{Error, Result};
+use crate::index::Side;
 use crate::index::standing::{Standing, Status};
 use crate::names::Intent;
 use crate::search::query::Query;
 use crate::search::rank::{Ranked, Signals};
 use crate::search::selection::Selection;
+use crate::search::snippet::Snippet;
 use crate::text::{self, one_line};
 
 const DEFAULT_LIMIT: usize = 5;
@@ -82,6 +87,9 @@ pub struct Hit {
     pub symbol: Option<String>,
     pub snippet: String,
     pub score: f64,
+    /// The snippet is from a summary of the file, not from its lines
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_summary: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signals: Option<Signals>,
 }
@@ -147,7 +155,9 @@ impl Search {
     }
 
     async fn attempt(self: Arc<Self>, api: &Api, repos: Arc<Vec<Repo>>) -> Result<Results> {
-        let caught_up = api.catch_up(&repos, READING_PATIENCE).await;
+        let summaries = repos.iter().filter_map(|repo| api.library().side(Side::Summaries, repo.version.repository_id));
+        let collections: Vec<_> = repos.iter().map(|repo| Arc::clone(&repo.collection)).chain(summaries).collect();
+        let caught_up = Indexer::catch_up(&api.core, &collections, READING_PATIENCE).await;
         let (search, searched) = (Arc::clone(&self), Arc::clone(&repos));
         let (corpus, mut reply) = api.blocking(move |api| search.gather(api, &searched, caught_up)).await?;
         let retrieved = api.retrieve(corpus, Arc::clone(&self.query), self.offset + self.limit).await?;
@@ -192,7 +202,21 @@ impl Search {
         let (mut corpus, mut notes) = (Corpus::default(), Vec::new());
         for (origin, repo) in repos.iter().enumerate() {
             let standing = api.library().standing(&repo.collection)?;
-            corpus.add(origin, &standing.coverage, |file| self.selection.holds(file));
+            let inside = self
+                .request
+                .path
+                .as_deref()
+                .filter(|path| path.starts_with('/'))
+                .and_then(|path| relative_path(&repo.version.path, path).ok());
+            let selection =
+                Selection::new(inside.as_deref().or(self.request.path.as_deref()), self.request.language.as_deref())?;
+            corpus.add(origin, &standing.coverage, |file| selection.holds(file));
+            if let Some(summaries) = api.library().side(Side::Summaries, repo.version.repository_id) {
+                let is_wanted = |summary: &File| {
+                    standing.coverage.files.get(&summary.path).is_some_and(|file| selection.holds(file))
+                };
+                corpus.add(repos.len() + origin, &*api.library().coverage(&summaries)?, is_wanted);
+            }
             reply.complete &= standing.reading.problem.is_none() && standing.reading.is_read;
             let label = if only.is_some() { String::new() } else { format!("{}: ", repo.version.identifier) };
             notes.extend(
@@ -219,9 +243,20 @@ impl Search {
         snippet_bytes: usize,
     ) -> Result<Option<Hit>> {
         let Some(passage) = retrieved.passage(api.library(), ranked)? else { return Ok(None) };
-        let snippet = retrieved.snippet(&passage, snippet_bytes);
+        let mut snippet = retrieved.snippet(&passage, snippet_bytes);
+        // The corpus numbers the repositories, and then their summaries.
+        let (repo, is_summary) = (&repos[passage.origin % repos.len()], passage.origin >= repos.len());
+        if is_summary {
+            let label = if api.is_summary_stale(repo, &passage.file.path)? {
+                "(summary of an earlier state of this file)"
+            } else {
+                "(summary of this file)"
+            };
+            snippet = Snippet { first_line: 1, last_line: 1, symbol: Some(label.to_owned()), ..snippet };
+        }
         Ok(Some(Hit {
-            repo: self.is_everywhere().then(|| repos[passage.origin].version.identifier.clone()),
+            is_summary,
+            repo: self.is_everywhere().then(|| repo.version.identifier.clone()),
             path: passage.file.path.clone(),
             start_line: snippet.first_line,
             end_line: snippet.last_line,

@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::api::explore::ExploreCode;
 use crate::api::indexing::{Forget, IndexRepo, StopIndexing};
 use crate::api::search::SearchCode;
 use crate::api::status::GetStatus;
@@ -37,6 +38,8 @@ enum Command {
         #[arg(hide = true)]
         more_words: Vec<String>,
     },
+    /// Show what a file or symbol is, what it uses and what uses it
+    Explore(ExploreCode),
     /// Index a repository, or resume processing it
     Index {
         #[command(flatten)]
@@ -50,9 +53,20 @@ enum Command {
     /// Stop processing after the current batch
     Stop(WhichRepo),
     /// Show the daemon and its repositories, or why a file is not indexed
-    Status(GetStatus),
+    Status {
+        #[command(flatten)]
+        request: GetStatus,
+        #[arg(hide = true, conflicts_with = "repo")]
+        which: Option<String>,
+    },
     /// Delete a repository's index; its files are not touched
-    Forget(WhichRepo),
+    Forget {
+        #[command(flatten)]
+        which: WhichRepo,
+        /// Also delete its plans, guides, changes and supplied summaries
+        #[arg(long)]
+        purge: bool,
+    },
     /// Speak MCP on standard input and output; this is what an MCP client runs
     Mcp,
     /// Run the daemon in the foreground
@@ -121,8 +135,11 @@ async fn as_client(command: Command, output: Output) -> Result<()> {
             session.index(request, wait).await
         }
         Command::Stop(which) => session.show(&StopIndexing { repo: which.chosen() }).await,
-        Command::Status(request) => session.show(&request).await,
-        Command::Forget(which) => session.show(&Forget { repo: which.chosen() }).await,
+        Command::Explore(request) => session.show(&request).await,
+        Command::Status { request, which } => {
+            session.show(&GetStatus { repo: request.repo.clone().or(which), ..request }).await
+        }
+        Command::Forget { which, purge } => session.show(&Forget { repo: which.chosen(), purge }).await,
         Command::Shutdown => session.shutdown().await,
         Command::Mcp | Command::Serve { .. } => Ok(()),
     }

@@ -20,6 +20,17 @@ pub enum Grammar {
     TypeScript,
 }
 
+impl Grammar {
+    /// Languages whose files call into each other count as one.
+    pub fn family(self) -> Self {
+        match self {
+            Self::Cpp => Self::C,
+            Self::TypeScript | Self::Tsx => Self::JavaScript,
+            other => other,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Code(Option<Grammar>),

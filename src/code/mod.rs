@@ -4,6 +4,7 @@ pub mod chunk;
 pub mod decode;
 pub mod file;
 pub mod filter;
+pub mod import;
 pub mod language;
 pub mod outline;
 mod prose;
@@ -20,7 +21,7 @@ use outline::Outline;
 
 /// Raise this whenever the same bytes would give other chunks, outlines or search terms: every
 /// cache is then rebuilt.
-pub const ANALYSIS_VERSION: u32 = 1;
+pub const ANALYSIS_VERSION: u32 = 2;
 
 pub type Hash = [u8; 32];
 
@@ -29,18 +30,21 @@ pub fn hash(bytes: &[u8]) -> Hash {
 }
 
 /// Everything that is derived from a file's text. It holds no path, so equal files share it.
-#[derive(serde::Serialize, serde::Deserialize)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Analysis {
     pub chunks: Vec<chunk::Chunk>,
     pub outline: Outline,
+    /// Stored apart, because the graph needs every file's imports and nothing else.
+    #[serde(skip)]
+    pub imports: Vec<import::Import>,
 }
 
 pub fn analyse(text: &str, language: Language, max_chunk_tokens: usize) -> Analysis {
-    let outline = match language.format() {
+    let (outline, imports) = match language.format() {
         Format::Code(Some(grammar)) => syntax::outline(text, grammar).unwrap_or_default(),
-        Format::Markdown => prose::markdown_outline(text),
-        Format::Rst => prose::rst_outline(text),
-        Format::Code(None) | Format::Data => Outline::default(),
+        Format::Markdown => (prose::markdown_outline(text), Vec::new()),
+        Format::Rst => (prose::rst_outline(text), Vec::new()),
+        Format::Code(None) | Format::Data => Default::default(),
     };
-    Analysis { chunks: chunk::split(text, &outline, max_chunk_tokens), outline }
+    Analysis { chunks: chunk::split(text, &outline, max_chunk_tokens), outline, imports }
 }

@@ -1,4 +1,4 @@
-//! What a file defines.
+//! What a file defines and calls.
 
 use std::ops::Range;
 
@@ -8,6 +8,45 @@ use serde::{Deserialize, Serialize};
 pub struct Outline {
     /// In the order of the text, so a parent comes before its children.
     pub definitions: Vec<Definition>,
+    pub calls: Vec<Call>,
+    /// The comment or docstring that opens the file.
+    pub doc: Range<u32>,
+}
+
+/// Byte offsets of a callee: `start`, what it is called on, `name_start`, its name, `end`.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Call {
+    pub start: u32,
+    pub name_start: u32,
+    pub end: u32,
+    pub line: u32,
+}
+
+fn slice(text: &str, range: Range<u32>) -> &str {
+    text.get(range.start as usize..range.end as usize).unwrap_or_default()
+}
+
+impl Call {
+    pub fn callee<'a>(&self, text: &'a str) -> &'a str {
+        slice(text, self.start..self.end)
+    }
+
+    /// With the separator that follows it.
+    pub fn receiver<'a>(&self, text: &'a str) -> &'a str {
+        slice(text, self.start..self.name_start)
+    }
+
+    pub fn name<'a>(&self, text: &'a str) -> &'a str {
+        slice(text, self.name_start..self.end)
+    }
+
+    /// The name, and the type if this is a constructor such as `Cart::new`.
+    pub fn names<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> {
+        let name = self.name(text);
+        let constructed =
+            self.receiver(text).rsplit([':', '.']).find(|part| !part.is_empty()).filter(|_| name == "new");
+        std::iter::once(name).chain(constructed)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -57,6 +96,16 @@ pub struct Definition {
     pub doc: Range<u32>,
 }
 
+impl Definition {
+    pub fn signature_text<'a>(&self, text: &'a str) -> &'a str {
+        slice(text, self.signature.clone())
+    }
+
+    pub fn doc_text<'a>(&self, text: &'a str) -> &'a str {
+        slice(text, self.doc.clone())
+    }
+}
+
 impl Outline {
     pub fn parent(&self, definition: &Definition) -> Option<&Definition> {
         self.definitions.get(definition.parent? as usize)
@@ -76,11 +125,21 @@ impl Outline {
     }
 
     pub fn innermost_at(&self, line: u32) -> Option<&Definition> {
-        self.definitions.iter().rev().find(|definition| (definition.first_line..=definition.last_line).contains(&line))
+        self.innermost_index_at(line).map(|index| &self.definitions[index])
+    }
+
+    pub fn innermost_index_at(&self, line: u32) -> Option<usize> {
+        self.definitions.iter().rposition(|definition| (definition.first_line..=definition.last_line).contains(&line))
     }
 
     pub fn named_in(&self, lines: std::ops::RangeInclusive<u32>) -> impl Iterator<Item = &Definition> {
         let start = self.definitions.partition_point(|definition| definition.name_line < *lines.start());
         self.definitions[start..].iter().take_while(move |definition| definition.name_line <= *lines.end())
+    }
+}
+
+impl std::fmt::Display for Kind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
     }
 }

@@ -86,5 +86,5 @@ fn nest(headings: &[Heading], text: &str) -> Outline {
         });
         open.push(index);
     }
-    Outline { definitions }
+    Outline { definitions, ..Outline::default() }
 }

@@ -6,6 +6,7 @@ mod intake;
 mod pass;
 pub mod processing;
 pub mod reader;
+mod side;
 pub mod standing;
 mod tidy;
 pub mod watches;
@@ -20,13 +21,18 @@ use uuid::Uuid;
 
 use crate::clients::embedding::Embedder;
 use crate::config::Config;
+use crate::error::Result;
+use crate::graph::Graph;
 use crate::home::Home;
 use crate::search::keywords::Keywords;
 use crate::store::Store;
 use crate::store::repos::Version;
 use collection::{Collection, Source};
 pub use coverage::Coverage;
+pub use side::Side;
 use watches::Watches;
+
+const KEPT_GRAPHS: usize = 4;
 
 /// Every collection, and what they share. Requests read from here directly, past all mailboxes.
 pub struct Library {
@@ -38,6 +44,8 @@ pub struct Library {
     pub counters: Counters,
     keywords: RwLock<Option<Arc<Keywords>>>,
     shelves: RwLock<Shelves>,
+    /// The import graphs last asked for, newest last.
+    graphs: parking_lot::Mutex<Vec<(Uuid, Arc<Graph>)>>,
 }
 
 /// Work done since the daemon started.
@@ -66,6 +74,7 @@ impl Library {
             counters: Counters::default(),
             keywords: RwLock::default(),
             shelves: RwLock::default(),
+            graphs: Default::default(),
         }
     }
 
@@ -124,6 +133,26 @@ impl Library {
     /// For when events may have been lost.
     pub fn rescan_folders(&self) {
         self.shelves.read().by_watched_folder.values().flatten().for_each(|collection| collection.mark_everything());
+    }
+
+    /// The graph of a version's files as they are now.
+    pub fn graph(&self, version: &Version, collection: &Collection) -> Result<Arc<Graph>> {
+        let files = collection.reading(&self.store)?.files;
+        let previous = self.graphs.lock().iter().find(|(id, _)| *id == version.id).map(|(_, graph)| Arc::clone(graph));
+        let graph = match previous {
+            Some(graph) if Arc::ptr_eq(&graph.files, &files) => graph,
+            previous => {
+                let root_name = version.path.file_name().unwrap_or_default().to_string_lossy();
+                Arc::new(self.store.cache.read(|tx| Graph::build(tx, files, &root_name, previous.as_deref()))?)
+            }
+        };
+        let mut graphs = self.graphs.lock();
+        graphs.retain(|(id, _)| *id != version.id);
+        if graphs.len() == KEPT_GRAPHS {
+            graphs.remove(0);
+        }
+        graphs.push((version.id, Arc::clone(&graph)));
+        Ok(graph)
     }
 
     /// Names the models that processing uses; `None` if there is nothing to process.

@@ -17,6 +17,11 @@ const MAX_SUGGESTION_BYTES: usize = 2_800;
 pub trait Named {
     fn name(&self) -> &str;
 
+    /// What a slip is compared with, where callers give only a part of the name.
+    fn short_name(&self) -> &str {
+        self.name()
+    }
+
     fn id(&self) -> Value {
         Value::Null
     }
@@ -66,7 +71,7 @@ pub fn resolve<T: Named + Clone>(kind: &str, asked: &str, candidates: &[T], inte
     let resolved_from = matches.is_empty().then(|| asked.to_owned());
     let folded = fold(asked);
     if matches.is_empty() && intent == Intent::Read && !folded.is_empty() {
-        matches = candidates.iter().filter(|candidate| fold(candidate.name()) == folded).collect();
+        matches = candidates.iter().filter(|candidate| fold(candidate.short_name()) == folded).collect();
     }
     match matches[..] {
         [] => Err(not_found(kind, asked, candidates)),
@@ -91,7 +96,7 @@ pub fn ambiguous<'a, T: Named + 'a>(kind: &str, asked: &str, matches: impl IntoI
 /// The refusal for a name that no candidate has: suggestions, or else what is available.
 pub fn not_found<T: Named>(kind: &str, asked: &str, candidates: &[T]) -> Error {
     let name = Name::new(asked);
-    let scored = candidates.iter().map(|candidate| (name.similarity(candidate.name()), candidate));
+    let scored = candidates.iter().map(|candidate| (name.similarity(candidate.short_name()), candidate));
     let suggestions = best_first(scored.filter(|(similarity, _)| *similarity > MIN_SIMILARITY).collect());
     let missing = format!("No {kind} is named '{}'.", shorten(asked, 200));
     if !suggestions.is_empty() {

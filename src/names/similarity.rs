@@ -14,6 +14,8 @@ pub fn fold(name: &str) -> String {
 pub struct Name {
     folded: String,
     words: Vec<String>,
+    /// A bit for each pair of neighbouring characters.
+    pairs: [u64; 16],
 }
 
 impl Name {
@@ -21,7 +23,25 @@ impl Name {
         let name = crate::text::prefix(name, MAX_COMPARED_BYTES);
         let parts = name.split(|c: char| !c.is_alphanumeric()).flat_map(word_parts);
         let words: Vec<String> = parts.map(str::to_lowercase).collect();
-        Self { folded: words.concat(), words }
+        let mut pairs = [0; 16];
+        pairs_of(name.as_bytes()).for_each(|pair| pairs[pair / 64] |= 1 << (pair % 64));
+        Self { folded: words.concat(), words, pairs }
+    }
+
+    /// A likeness that is cheap enough for every name of a large repository, to shortlist by.
+    /// `None` if the candidate is not worth comparing properly.
+    pub fn roughly(&self, candidate: &[u8]) -> Option<f32> {
+        let (mut shared, mut total) = (0, 0);
+        for pair in pairs_of(candidate) {
+            shared += self.pairs[pair / 64] >> (pair % 64) & 1;
+            total += 1;
+        }
+        let own = self.folded.len().saturating_sub(1).max(1) as f32;
+        let shared = (shared as f32).min(own);
+        // In a short name, one slip can spoil every pair.
+        let is_short_and_alike =
+            own < 6.0 && (total as f32 - own).abs() <= 1.0 && self.folded.as_bytes().first() == candidate.first();
+        (shared / own >= 0.45 || is_short_and_alike).then(|| shared / own + 2.0 * shared / (own + total as f32))
     }
 
     /// Substrings score highest (the whole name, respelt, above a part of it), then edit distance
@@ -61,6 +81,14 @@ impl Name {
         }
         0.97 * (0.72 * shared / self.words.len() as f32 + 0.28 * shared / other.words.len() as f32)
     }
+}
+
+/// Numbers below 1,024 for neighbouring characters, whatever their case and separators.
+fn pairs_of(name: &[u8]) -> impl Iterator<Item = usize> {
+    let mut characters =
+        name.iter().filter(|byte| !byte.is_ascii_punctuation() && **byte != b' ').map(|byte| usize::from(byte & 31));
+    let first = characters.next().unwrap_or(0);
+    characters.scan(first, |previous, next| Some(std::mem::replace(previous, next) * 32 + next))
 }
 
 fn word_likeness(a: &str, b: &str) -> f32 {

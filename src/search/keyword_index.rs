@@ -42,7 +42,13 @@ impl Documents {
             document.add_text(Field::Defined.id(), defined);
             document
         });
-        Self(documents.collect())
+        let mut documents: Vec<TantivyDocument> = documents.collect();
+        if let Some(first) = documents.first_mut() {
+            let called: rustc_hash::FxHashSet<&str> =
+                outline.calls.iter().flat_map(|call| call.names(&body.text)).collect();
+            first.add_text(Field::Called.id(), called.into_iter().flat_map(|name| [name, " "]).collect::<String>());
+        }
+        Self(documents)
     }
 }
 

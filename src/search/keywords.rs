@@ -24,10 +24,12 @@ pub enum Field {
     Names,
     /// Defined names, exactly as written.
     Defined,
+    /// Called names, exactly as written, all on a content's first chunk.
+    Called,
 }
 
 impl Field {
-    pub(super) const ALL: [Self; 3] = [Self::Text, Self::Names, Self::Defined];
+    pub(super) const ALL: [Self; 4] = [Self::Text, Self::Names, Self::Defined, Self::Called];
 
     pub(super) fn id(self) -> tantivy::schema::Field {
         tantivy::schema::Field::from_field_id(self as u32)
@@ -147,6 +149,30 @@ pub struct Posting {
 }
 
 impl Scope<'_> {
+    /// The `count` terms in scope that `score` likes best.
+    pub fn terms(&self, field: Field, score: impl Fn(&[u8]) -> Option<f32>, count: usize) -> Result<Vec<String>> {
+        let mut scored = Vec::new();
+        for slots in self.slots.chunk_by(|a, b| a.segment == b.segment) {
+            let index = self
+                .keywords
+                .searcher
+                .segment_reader(slots[0].segment)
+                .inverted_index(field.id())
+                .context("read the keyword index")?;
+            let mut terms = index.terms().stream().context("read the keyword index")?;
+            while terms.advance() {
+                scored
+                    .extend(score(terms.key()).map(|score| (score, String::from_utf8_lossy(terms.key()).into_owned())));
+            }
+        }
+        scored.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+        scored.dedup();
+        let in_scope = |(_, term): (f32, String)| {
+            self.postings(field, &term).map(|found| (!found.is_empty()).then_some(term)).transpose()
+        };
+        scored.into_iter().filter_map(in_scope).take(count).collect()
+    }
+
     /// The chunks in scope that hold `term`, in order.
     pub fn postings(&self, field: Field, term: &str) -> Result<Vec<Posting>> {
         let term = Term::from_field_text(field.id(), term);

@@ -35,11 +35,13 @@ impl Selection {
         let is_in = |language: &Language| {
             *language == content.language || (matches!(language.name(), "c" | "cpp") && extension(&file.path) == "h")
         };
-        let is_at = |(literal, glob): &(String, GlobMatcher)| {
-            let path = std::path::Path::new(&file.path);
-            path.starts_with(literal) || glob.is_match(path)
-        };
-        (self.languages.is_empty() || self.languages.iter().any(is_in)) && self.path.as_ref().is_none_or(is_at)
+        (self.languages.is_empty() || self.languages.iter().any(is_in)) && self.holds_path(&file.path)
+    }
+
+    pub fn holds_path(&self, path: &str) -> bool {
+        self.path
+            .as_ref()
+            .is_none_or(|(literal, glob)| std::path::Path::new(path).starts_with(literal) || glob.is_match(path))
     }
 }
 

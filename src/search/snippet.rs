@@ -8,6 +8,9 @@ use crate::code::outline::Definition;
 use crate::store::contents::Body;
 use crate::text;
 
+/// Clients also cut replies by lines, so very short ones count as this long.
+const MIN_LINE_BYTES: usize = 12;
+
 pub struct Snippet {
     pub first_line: u32,
     pub last_line: u32,
@@ -85,7 +88,7 @@ fn fitting<'l, 'a>(lines: &'l [Line<'a>], max_bytes: usize) -> &'l [Line<'a>] {
         bytes += line.text.len() + 1;
         bytes > max_bytes
     };
-    let count = lines.iter().position(overflows).unwrap_or(lines.len());
+    let count = lines.iter().position(overflows).unwrap_or(lines.len()).min((max_bytes / MIN_LINE_BYTES).max(1));
     &lines[..=lines[..count].iter().rposition(|line| !line.text.trim().is_empty()).unwrap_or(0)]
 }
 

@@ -17,6 +17,7 @@ INSERT INTO sqlite_sequence (name, seq) VALUES ('contents', CAST(unixepoch('subs
 
 CREATE TABLE bodies (
     content INTEGER PRIMARY KEY REFERENCES contents ON DELETE CASCADE,
+    imports BLOB NOT NULL,
     analysis BLOB NOT NULL,
     lz4_text BLOB NOT NULL
 ) STRICT;

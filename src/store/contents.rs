@@ -4,6 +4,7 @@ use rusqlite::{Row, params};
 
 use super::{Tx, all, compress, damaged, decompress, one, run};
 use crate::code::file::{Content, ContentId};
+use crate::code::import::Import;
 use crate::code::language::Language;
 use crate::code::{Analysis, Hash};
 use crate::error::{Context, Result};
@@ -17,6 +18,7 @@ pub struct Key {
     pub encoding: &'static str,
 }
 
+#[derive(Default)]
 pub struct Body {
     pub text: String,
     pub analysis: Analysis,
@@ -24,6 +26,7 @@ pub struct Body {
 
 /// A body ready to insert. Packing is kept apart so that it can run on many threads.
 pub struct Packed {
+    imports: Vec<u8>,
     analysis: Vec<u8>,
     lz4_text: Vec<u8>,
     chunk_count: usize,
@@ -32,7 +35,8 @@ pub struct Packed {
 impl Body {
     pub fn pack(&self) -> Result<Packed> {
         let analysis = postcard::to_stdvec(&self.analysis).context("pack an analysis")?;
-        Ok(Packed { analysis, lz4_text: compress(&self.text), chunk_count: self.analysis.chunks.len() })
+        let imports = postcard::to_stdvec(&self.analysis.imports).context("pack an analysis")?;
+        Ok(Packed { imports, analysis, lz4_text: compress(&self.text), chunk_count: self.analysis.chunks.len() })
     }
 }
 
@@ -73,7 +77,7 @@ pub fn insert(tx: &Tx, key: &Key, content: Content, body: &Packed) -> Result<Con
         ],
     )?;
     let id = tx.last_insert_rowid();
-    run(tx, "INSERT INTO bodies VALUES (?, ?, ?)", params![id, body.analysis, body.lz4_text])?;
+    run(tx, "INSERT INTO bodies VALUES (?, ?, ?, ?)", params![id, body.imports, body.analysis, body.lz4_text])?;
     Ok(Content { id, ..content })
 }
 
@@ -86,6 +90,11 @@ pub fn body(tx: &Tx, id: ContentId) -> Result<Option<Body>> {
     let mut rows = statement.query([id])?;
     let Some(row) = rows.next()? else { return Ok(None) };
     unpack(row.get_ref(0)?.as_blob().map_err(damaged)?, row.get_ref(1)?.as_blob().map_err(damaged)?).map(Some)
+}
+
+pub fn imports(tx: &Tx, id: ContentId) -> Result<Vec<Import>> {
+    let packed: Option<Vec<u8>> = one(tx, "SELECT imports FROM bodies WHERE content = ?", [id], |row| row.get(0))?;
+    packed.map_or(Ok(Vec::new()), |packed| postcard::from_bytes(&packed).map_err(damaged))
 }
 
 pub fn lz4_text(tx: &Tx, id: ContentId) -> Result<Option<Vec<u8>>> {

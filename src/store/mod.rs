@@ -6,6 +6,7 @@ pub mod files;
 pub mod progress;
 pub mod repos;
 pub mod stored;
+pub mod supplied;
 pub mod vectors;
 
 use std::path::Path;
@@ -19,7 +20,8 @@ pub use database::Database;
 pub type Tx = Connection;
 
 /// The durable file's format version is the number of these that it has had. Only ever append.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/01_repositories.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/01_repositories.sql"), include_str!("migrations/02_code_memory.sql")];
 
 pub struct Store {
     /// What cannot be recomputed from disk at no charge.
@@ -35,6 +37,11 @@ impl Store {
             cache: Database::cache(&folder.join("index.db"), include_str!("cache.sql"), crate::code::ANALYSIS_VERSION)?,
         })
     }
+}
+
+/// Deletes all that outlives a repository's index. Returns the side collections that went with it.
+pub fn purge(tx: &Tx, repository: uuid::Uuid) -> Result<Vec<uuid::Uuid>> {
+    supplied::purge(tx, repository)
 }
 
 impl From<rusqlite::Error> for Error {

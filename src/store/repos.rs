@@ -140,3 +140,12 @@ pub fn delete_if_unreferenced(tx: &Tx, repository_id: Uuid) -> Result<()> {
         deleted => deleted.map(drop).map_err(Into::into),
     }
 }
+
+/// By identifier, else by path: its id, identifier and last path.
+pub fn forgotten(tx: &Tx, identifier: Option<&str>, path: Option<&Path>) -> Result<Option<(Uuid, String, String)>> {
+    let sql = "SELECT id, identifier, last_path FROM repositories r WHERE (identifier = ?1 OR last_path = ?2)
+               AND NOT EXISTS (SELECT 1 FROM versions WHERE repository_id = r.id) ORDER BY identifier IS ?1 DESC, used_at DESC";
+    one(tx, sql, params![identifier, path.map(Path::to_string_lossy)], |row| {
+        Ok((row.get(0)?, row.get(1)?, row.get(2)?))
+    })
+}

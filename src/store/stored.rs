@@ -21,12 +21,20 @@ pub fn put(tx: &Tx, owner: Uuid, path: &str, hash: &Hash, lz4_text: impl FnOnce(
     if one(tx, "SELECT 1 FROM stored_texts WHERE hash = ?", [hash], |_| Ok(()))?.is_none() {
         run(tx, "INSERT INTO stored_texts VALUES (?, ?)", params![hash, lz4_text()?])?;
     }
-    run(tx, "INSERT OR REPLACE INTO stored_files VALUES (?, ?, ?)", params![owner, path, hash]).map(drop)
+    let replaced: Option<Hash> =
+        one(tx, "SELECT hash FROM stored_files WHERE owner = ? AND path = ?", params![owner, path], |row| row.get(0))?;
+    run(tx, "INSERT OR REPLACE INTO stored_files VALUES (?, ?, ?)", params![owner, path, hash])?;
+    delete_unused_texts(tx, replaced)
 }
 
 pub fn remove_owner(tx: &Tx, owner: Uuid) -> Result<()> {
-    let hashes: Vec<Hash> =
-        all(tx, "DELETE FROM stored_files WHERE owner = ? RETURNING hash", [owner], |row| row.get(0))?;
+    delete_unused_texts(
+        tx,
+        all(tx, "DELETE FROM stored_files WHERE owner = ? RETURNING hash", [owner], |row| row.get(0))?,
+    )
+}
+
+fn delete_unused_texts(tx: &Tx, hashes: impl IntoIterator<Item = Hash>) -> Result<()> {
     for hash in hashes {
         run(
             tx,

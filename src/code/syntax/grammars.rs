@@ -14,7 +14,11 @@ pub enum Meaning {
     Attribute,
     /// May define something; `definitions.rs` decides.
     Defines(Kind),
+    /// The callee is in that field, or else the first child.
+    Call(Option<&'static str>),
     MacroCall,
+    MacroTokens,
+    Import,
 }
 
 pub struct Loaded {
@@ -58,6 +62,37 @@ fn meaning(grammar: Grammar, node_kind: &str) -> Meaning {
         (_, "comment" | "line_comment" | "block_comment") => Meaning::Comment,
         (_, "attribute_item" | "decorator") => Meaning::Attribute,
         (Grammar::Rust, "macro_invocation") => Meaning::MacroCall,
+        (Grammar::Rust, "token_tree") => Meaning::MacroTokens,
+        (Grammar::Ruby, "call") => Meaning::Call(Some("method")),
+        (Grammar::Cpp | Grammar::Java | Grammar::CSharp, "new_expression" | "object_creation_expression") => {
+            Meaning::Call(Some("type"))
+        }
+        (
+            _,
+            "method_invocation"
+            | "member_call_expression"
+            | "nullsafe_member_call_expression"
+            | "scoped_call_expression"
+            | "command"
+            | "jsx_opening_element"
+            | "jsx_self_closing_element",
+        ) => Meaning::Call(Some("name")),
+        (
+            _,
+            "call"
+            | "call_expression"
+            | "invocation_expression"
+            | "function_call_expression"
+            | "new_expression"
+            | "object_creation_expression"
+            | "struct_expression"
+            | "composite_literal",
+        ) => Meaning::Call(None),
+        (Grammar::Rust, "use_declaration" | "extern_crate_declaration")
+        | (Grammar::Java, "import_declaration")
+        | (_, "import_statement" | "import_from_statement" | "export_statement" | "import_spec" | "preproc_include") => {
+            Meaning::Import
+        }
         _ => defined_kind(grammar, node_kind).map_or(Meaning::Nothing, Meaning::Defines),
     }
 }

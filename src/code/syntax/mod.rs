@@ -1,7 +1,9 @@
 //! Reads a file's outline from its syntax tree, in one walk.
 
+mod calls;
 mod definitions;
 mod grammars;
+mod imports;
 #[cfg(test)]
 mod tests;
 
@@ -11,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
+use super::import::Import;
 use super::language::Grammar;
 use super::outline::{Definition, Kind, Outline};
 use grammars::Meaning;
@@ -21,11 +24,21 @@ const MAX_DEPTH: usize = 400;
 const MAX_MACRO_NESTING: usize = 3;
 
 /// `None` if the parser overran its budget.
-pub fn outline(text: &str, grammar: Grammar) -> Option<Outline> {
+pub fn outline(text: &str, grammar: Grammar) -> Option<(Outline, Vec<Import>)> {
     let deadline = Instant::now() + PARSE_BUDGET;
-    let mut walk = Walk { text, grammar, deadline, outline: Outline::default(), open: Vec::new(), preamble: None };
-    walk.tree(&parse(text, grammar, &[], deadline)?, 0);
-    Some(walk.outline)
+    let mut walk = Walk {
+        text,
+        grammar,
+        deadline,
+        outline: Outline::default(),
+        imports: Vec::new(),
+        open: Vec::new(),
+        preamble: None,
+    };
+    let tree = parse(text, grammar, &[], deadline)?;
+    walk.tree(&tree, 0);
+    walk.outline.doc = walk.file_doc(tree.root_node());
+    Some((walk.outline, walk.imports))
 }
 
 fn parse(text: &str, grammar: Grammar, only: &[tree_sitter::Range], deadline: Instant) -> Option<Tree> {
@@ -46,6 +59,7 @@ struct Walk<'a> {
     grammar: Grammar,
     deadline: Instant,
     outline: Outline,
+    imports: Vec<Import>,
     /// The definitions around the cursor: index and end byte.
     open: Vec<(u32, usize)>,
     preamble: Option<Preamble>,
@@ -89,10 +103,24 @@ impl<'a> Walk<'a> {
         match meaning {
             Meaning::Comment | Meaning::Attribute => {
                 self.extend_preamble(node, meaning == Meaning::Comment);
-                return meaning == Meaning::Attribute;
+                if node.kind() == "decorator" {
+                    // A decorator with no arguments is a call all the same.
+                    self.call(node, None);
+                    return true;
+                }
+                return false;
             }
             Meaning::Defines(kind) => self.define(node, kind, ancestors),
-            Meaning::MacroCall => return !self.items_in_macro(node, macro_nesting),
+            Meaning::MacroCall => {
+                self.call(node, None);
+                return !self.items_in_macro(node, macro_nesting);
+            }
+            Meaning::Call(field) => self.call(node, field),
+            Meaning::MacroTokens => self.call_before_tokens(node),
+            Meaning::Import => {
+                self.import(node);
+                return node.kind() == "export_statement";
+            }
             Meaning::Nothing => {}
         }
         true
@@ -116,6 +144,13 @@ impl<'a> Walk<'a> {
     }
 
     fn define(&mut self, node: Node, kind: Kind, ancestors: &[Node]) {
+        match (self.grammar, node.kind()) {
+            (Grammar::Rust, "mod_item") if node.child_by_field_name("body").is_none() => {
+                self.rust_module_declaration(node)
+            }
+            (_, "assignment_expression") => self.commonjs_export(node),
+            _ => None,
+        };
         let Some(found) = self.recognise(node, kind, ancestors) else { return };
         let name = self.source(found.name).trim_matches(['"', '\'']);
         if name.is_empty() || name.len() > 200 {
@@ -141,8 +176,36 @@ impl<'a> Walk<'a> {
         });
     }
 
+    /// Python's module docstring, or the first run of comments if no definition claims it.
+    fn file_doc(&self, root: Node) -> Range<u32> {
+        let mut cursor = root.walk();
+        let mut nodes = root
+            .named_children(&mut cursor)
+            .filter(|node| node.kind() != "php_tag" && !self.source(*node).starts_with("#!"))
+            .peekable();
+        let mut comments: Option<(Range<u32>, u32)> = None;
+        while let Some(comment) = nodes.next_if(|node| node.kind().ends_with("comment")) {
+            let run = comments.take().filter(|(_, line)| line + 1 >= first_line(comment));
+            comments = Some((
+                run.map_or(comment.start_byte() as u32, |(run, _)| run.start)..comment.end_byte() as u32,
+                last_line(comment),
+            ));
+        }
+        let is_claimed =
+            |run: &Range<u32>| self.outline.definitions.first().is_some_and(|first| first.doc.end == run.end);
+        nodes
+            .next()
+            .and_then(|first| self.string_statement(first))
+            .or(comments.map(|(run, _)| run).filter(|run| !is_claimed(run)))
+            .unwrap_or_default()
+    }
+
     fn docstring(&self, body: Node) -> Option<Range<u32>> {
-        let first = body.named_child(0).filter(|_| self.grammar == Grammar::Python)?;
+        self.string_statement(body.named_child(0)?)
+    }
+
+    fn string_statement(&self, statement: Node) -> Option<Range<u32>> {
+        let first = Some(statement).filter(|_| self.grammar == Grammar::Python)?;
         let string =
             first.named_child(0).filter(|child| first.kind() == "expression_statement" && child.kind() == "string")?;
         Some(string.start_byte() as u32..string.end_byte() as u32)

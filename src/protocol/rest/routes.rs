@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use axum::http::{Method, StatusCode};
 
-use crate::api::{Handler, Operation, task_routes};
+use crate::api::{Handler, Operation, annotations, code_routes, task_routes};
 
 pub struct Route {
     pub method: Method,
@@ -46,5 +46,16 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         start::<task_routes::Process>("/process"),
         post::<task_routes::StopProcess>("/process/stop"),
         post::<task_routes::SearchTask>("/search_code"),
+        create::<code_routes::CreateRepository>("/api/v1/code/repositories"),
+        get::<code_routes::ListRepositories>("/api/v1/code/repositories"),
+        get::<code_routes::GetRepository>("/api/v1/code/repositories/{id}"),
+        get::<code_routes::ListFiles>("/api/v1/code/repositories/{id}/files"),
+        create::<code_routes::PostFile>("/api/v1/code/repositories/{id}/files"),
+        get::<code_routes::GetFile>("/api/v1/code/files/{id}"),
+        post::<code_routes::SyncFile>("/api/v1/code/files/{id}/sync"),
+        create::<annotations::AddSummary>("/api/v1/code/files/{id}/summaries"),
+        get::<annotations::ListSummaries>("/api/v1/code/files/{id}/summaries"),
+        create::<annotations::AddEdge>("/api/v1/code/files/{id}/dependencies"),
+        get::<annotations::ListEdges>("/api/v1/code/files/{id}/dependencies"),
     ]
 });

@@ -40,7 +40,7 @@ fn arguments_sent_as_strings_are_read_by_the_schema() {
 #[test]
 fn thousands_of_matches_give_a_small_reply_with_a_total_and_a_cursor() {
     let world = World::new("");
-    (0..5_000).for_each(|n| world.write(format!("{}/{n}.txt", n % 10), "a needle in a line of text\n".repeat(15)));
+    (0..5_000).for_each(|n| world.write(format!("{}/{n}.txt", n % 10), "needle\n".repeat(60)));
     world.search("needle");
     let mut client = world.mcp();
     let result = client.result("search_code", json!({"query": "needle"}));
