@@ -11,6 +11,7 @@ mod clients;
 mod code;
 mod config;
 mod daemon;
+mod deps;
 mod error;
 mod faults;
 mod graph;

@@ -2,3 +2,5 @@
 
 pub mod embedding;
 pub mod http;
+pub mod registries;
+pub mod site;

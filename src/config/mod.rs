@@ -18,6 +18,7 @@ pub struct Config {
     pub index: Index,
     pub embedding: Embedding,
     pub http: Http,
+    pub docs: Docs,
     pub repos: Vec<Repo>,
 }
 
@@ -80,6 +81,23 @@ pub enum Auth {
     #[serde(alias = "bearer")]
     Token,
     None,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Docs {
+    pub fetch: bool,
+    pub allow_hosts: Vec<String>,
+    /// The limits of one crawl.
+    pub max_pages: usize,
+    pub max_bytes: usize,
+    pub max_seconds: u64,
+}
+
+impl Default for Docs {
+    fn default() -> Self {
+        Self { fetch: false, allow_hosts: Vec::new(), max_pages: 200, max_bytes: 32 << 20, max_seconds: 120 }
+    }
 }
 
 #[derive(Debug, Deserialize)]
