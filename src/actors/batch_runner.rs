@@ -160,7 +160,9 @@ impl State {
 
     fn work(&mut self, myself: &ActorRef<Message>) {
         while self.in_flight.is_none() && Instant::now() >= self.paused_until && !self.core.shutdown.is_cancelled() {
-            let Some(id) = self.queue.pop_front() else { return };
+            let is_own_code =
+                |id: &Uuid| self.core.library.get(*id).is_none_or(|collection| !collection.source.is_side);
+            let Some(id) = self.queue.remove(self.queue.iter().position(is_own_code).unwrap_or(0)) else { return };
             self.queued.remove(&id);
             self.in_flight = self.core.library.get(id);
             if let Some(collection) = &self.in_flight {

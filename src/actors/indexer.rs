@@ -7,6 +7,7 @@ use std::time::Duration;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
 use super::batch_runner::{self, BatchRunner};
+use super::dependency_documenter::{self, DependencyDocumenter};
 use super::{Child, Core, delegate};
 use crate::error::Result;
 use crate::index::collection::Collection;
@@ -106,6 +107,9 @@ impl Actor for Indexer {
                 state.must_look |= !matches!(step, Step::Idle);
                 if let Step::Finished(collection) = step {
                     BatchRunner::tell(batch_runner::Message::Look(collection.source.id));
+                    if collection.source.folder.is_some() {
+                        DependencyDocumenter::tell(dependency_documenter::Message::Look(collection.source.id));
+                    }
                     state.plan_tidy(&myself, false);
                 }
             }

@@ -4,6 +4,7 @@
 //! on a collection, and a message only says "look". Peers find each other by name.
 
 pub mod batch_runner;
+pub mod dependency_documenter;
 pub mod indexer;
 pub mod supervisor;
 pub mod watcher;
@@ -16,6 +17,7 @@ use ractor::rpc::CallResult;
 use ractor::{Actor, ActorRef, RpcReplyPort};
 use tokio_util::sync::CancellationToken;
 
+use crate::deps::catalogue::Catalogues;
 use crate::error::{Error, Result};
 use crate::index::Library;
 use crate::index::reader::Reader;
@@ -28,6 +30,9 @@ pub struct Core {
     pub library: Arc<Library>,
     pub health: Mutex<Vec<supervisor::Health>>,
     pub shutdown: CancellationToken,
+    pub catalogues: Catalogues,
+    /// Ticks each time a package has been read.
+    pub documented: tokio::sync::watch::Sender<()>,
     /// Here, so that a restarted indexer waits for its predecessor's last slice.
     reader: Mutex<Option<Reader>>,
 }
@@ -37,6 +42,8 @@ impl Core {
         Self {
             library: Arc::new(library),
             health: Mutex::default(),
+            catalogues: Catalogues::default(),
+            documented: Default::default(),
             shutdown: CancellationToken::new(),
             reader: Mutex::default(),
         }

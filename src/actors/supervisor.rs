@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::batch_runner::BatchRunner;
+use super::dependency_documenter::DependencyDocumenter;
 use super::indexer::Indexer;
 use super::watcher::Watcher;
 use super::{Child, Core};
@@ -24,7 +25,8 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 type Spawn = fn(Arc<Core>, ActorCell) -> BoxFuture<'static, Result<(), SpawnErr>>;
 
 /// In starting order. The watcher is first, so that the first scan places watches.
-const CHILDREN: &[(&str, Spawn)] = &[child::<Watcher>(), child::<Indexer>(), child::<BatchRunner>()];
+const CHILDREN: &[(&str, Spawn)] =
+    &[child::<Watcher>(), child::<Indexer>(), child::<BatchRunner>(), child::<DependencyDocumenter>()];
 
 const fn child<A: Child>() -> (&'static str, Spawn) {
     (A::NAME, |core, supervisor| {

@@ -4,6 +4,9 @@
 pub mod annotations;
 mod arguments;
 pub mod code_routes;
+pub mod dependencies;
+pub mod docs;
+pub mod documents;
 pub mod explore;
 mod file_records;
 pub mod indexing;
@@ -13,6 +16,7 @@ pub mod record;
 mod repos;
 mod retrieval;
 pub mod search;
+mod shelves;
 pub mod status;
 pub mod task_routes;
 mod versions;
@@ -60,6 +64,7 @@ pub static TOOLS: LazyLock<Vec<Handler>> = LazyLock::new(|| {
     vec![
         Handler::tool::<search::SearchCode>(),
         Handler::tool::<explore::ExploreCode>(),
+        Handler::tool::<docs::SearchDocs>(),
         Handler::tool::<indexing::IndexRepo>(),
         Handler::tool::<indexing::StopIndexing>(),
         Handler::tool::<status::GetStatus>(),

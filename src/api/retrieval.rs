@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::index::{Coverage, Library};
 use crate::search::matching;
 use crate::search::query::Query;
-use crate::search::rank::{self, Ranked};
+use crate::search::rank::{Ranked, Ranker};
 use crate::search::snippet::{self, Snippet};
 use crate::search::vectors::{FileVectors, Similarities};
 use crate::store::contents::{self, Body};
@@ -72,7 +72,13 @@ pub struct Passage {
 
 impl Api {
     /// Ranks the best `count` passages. The query is embedded while its words are matched.
-    pub(super) async fn retrieve(&self, corpus: Corpus, query: Arc<Query>, count: usize) -> Result<Retrieved> {
+    pub(super) async fn retrieve(
+        &self,
+        corpus: Corpus,
+        query: Arc<Query>,
+        count: usize,
+        rank: Ranker,
+    ) -> Result<Retrieved> {
         let embedding = corpus.has_vectors().then(|| {
             let (library, query) = (Arc::clone(&self.core.library), Arc::clone(&query));
             tokio::spawn(async move { Some(library.embedder.as_ref()?.embed_query(&query.text).await) })
@@ -93,7 +99,7 @@ impl Api {
                 Some(Ok(Ok(Some(Err(failure))))) => retrieved.vector_failure = Some(failure.message),
                 Some(_) => retrieved.vector_failure = Some("The embedding model did not answer in time.".to_owned()),
             }
-            let ranking = rank::rank(&corpus.files, &matches, &similar, query, count);
+            let ranking = rank(&corpus.files, &matches, &similar, query, count);
             Ok(Retrieved { term_weights: matches.term_weights, best: ranking.best, total: ranking.total, ..retrieved })
         })
         .await

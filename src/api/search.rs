@@ -20,7 +20,7 @@ use crate::index::Side;
 use crate::index::standing::{Standing, Status};
 use crate::names::Intent;
 use crate::search::query::Query;
-use crate::search::rank::{Ranked, Signals};
+use crate::search::rank::{self, Ranked, Signals};
 use crate::search::selection::Selection;
 use crate::search::snippet::Snippet;
 use crate::text::{self, one_line};
@@ -160,7 +160,7 @@ impl Search {
         let caught_up = Indexer::catch_up(&api.core, &collections, READING_PATIENCE).await;
         let (search, searched) = (Arc::clone(&self), Arc::clone(&repos));
         let (corpus, mut reply) = api.blocking(move |api| search.gather(api, &searched, caught_up)).await?;
-        let retrieved = api.retrieve(corpus, Arc::clone(&self.query), self.offset + self.limit).await?;
+        let retrieved = api.retrieve(corpus, Arc::clone(&self.query), self.offset + self.limit, rank::rank).await?;
         if let Some(cause) = &retrieved.vector_failure {
             reply.add_note(format!("Ranked by keywords alone. {cause}"));
         }

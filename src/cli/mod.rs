@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::api::docs::SearchDocs;
 use crate::api::explore::ExploreCode;
 use crate::api::indexing::{Forget, IndexRepo, StopIndexing};
 use crate::api::search::SearchCode;
@@ -40,6 +41,13 @@ enum Command {
     },
     /// Show what a file or symbol is, what it uses and what uses it
     Explore(ExploreCode),
+    /// Search the documentation of this project's dependencies, at their locked versions
+    Docs {
+        #[command(flatten)]
+        request: SearchDocs,
+        #[arg(hide = true)]
+        more_words: Vec<String>,
+    },
     /// Index a repository, or resume processing it
     Index {
         #[command(flatten)]
@@ -122,9 +130,8 @@ async fn as_client(command: Command, output: Output) -> Result<()> {
     }
     let session = Session { home: Home::from_environment()?, output };
     match command {
-        Command::Search { mut request, more_words } => {
-            request.query.extend(more_words.iter().flat_map(|word| [" ", word]));
-            session.search(request).await
+        Command::Search { request, more_words } => {
+            session.search(SearchCode { query: joined(&request.query, &more_words), ..request }).await
         }
         Command::Index { mut request, repo_flag, wait } => {
             // Here a bare word is a folder, if there is one of that name.
@@ -135,6 +142,9 @@ async fn as_client(command: Command, output: Output) -> Result<()> {
             session.index(request, wait).await
         }
         Command::Stop(which) => session.show(&StopIndexing { repo: which.chosen() }).await,
+        Command::Docs { request, more_words } => {
+            session.show(&SearchDocs { query: joined(&request.query, &more_words), ..request }).await
+        }
         Command::Explore(request) => session.show(&request).await,
         Command::Status { request, which } => {
             session.show(&GetStatus { repo: request.repo.clone().or(which), ..request }).await
@@ -143,4 +153,9 @@ async fn as_client(command: Command, output: Output) -> Result<()> {
         Command::Shutdown => session.shutdown().await,
         Command::Mcp | Command::Serve { .. } => Ok(()),
     }
+}
+
+/// A question needs no quotes.
+fn joined(first: &str, more_words: &[String]) -> String {
+    more_words.iter().fold(first.to_owned(), |text, word| format!("{text} {word}"))
 }

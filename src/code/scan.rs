@@ -31,6 +31,11 @@ impl Stamp {
         if (now - metadata.ctime() * 1000 - metadata.ctime_nsec() / 1_000_000).abs() < tick_ms {
             return Self::UNKNOWN;
         }
+        Self::settled(metadata)
+    }
+
+    /// For where missing such a change does little harm.
+    pub fn settled(metadata: &Metadata) -> Self {
         let mut hasher = std::hash::DefaultHasher::new();
         let times = [metadata.mtime(), metadata.mtime_nsec(), metadata.ctime(), metadata.ctime_nsec()];
         (metadata.len(), metadata.ino(), times).hash(&mut hasher);

@@ -1,9 +1,16 @@
 //! A project's dependencies: which they are, where they are installed, and their documentation.
 
+pub mod catalogue;
+pub mod installed;
 pub mod manifests;
+pub mod naming;
+pub mod reference;
+pub mod shelf;
+pub mod sites;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -42,4 +49,39 @@ pub struct Dependency {
     pub origin: Origin,
     /// The folder of the manifest that declares it, or else of the lockfile that lists it.
     pub member: String,
+}
+
+impl Dependency {
+    /// The same for one version of one package, whichever repository uses it.
+    pub fn id(&self) -> Uuid {
+        let source = match &self.origin {
+            Origin::Registry => "",
+            Origin::Git(source) | Origin::Path(source) | Origin::Url(source) => source,
+        };
+        let version = self.version.as_ref().or(self.range.as_ref()).map_or("", String::as_str);
+        Uuid::new_v5(
+            &Uuid::NAMESPACE_URL,
+            format!("wellread:{}\0{}\0{version}\0{source}", self.manager, self.name).as_bytes(),
+        )
+    }
+
+    /// The version, or the range labelled as one.
+    pub fn wanted(&self) -> String {
+        match (&self.version, &self.range) {
+            (Some(version), _) => version.clone(),
+            (None, Some(range)) => format!("the range {range}"),
+            (None, None) => "no version".to_owned(),
+        }
+    }
+}
+
+impl std::fmt::Display for Manager {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// PyPI takes `Flask_Login` and `flask-login` for one name.
+pub fn normalise_python_name(name: &str) -> String {
+    name.split(['-', '_', '.']).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-").to_lowercase()
 }

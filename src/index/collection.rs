@@ -34,6 +34,8 @@ pub struct Source {
     pub chunk_size: u32,
     pub batch_size: u32,
     pub auto_process: bool,
+    /// Not the user's own code, so it waits for whatever is.
+    pub is_side: bool,
 }
 
 pub struct Collection {

@@ -102,6 +102,7 @@ impl Library {
             encoding: settings.and_then(|repo| repo.encoding).map(|encoding| encoding.0),
             chunk_size: version.chunk_size,
             batch_size: version.batch_size,
+            is_side: false,
             auto_process: settings.is_some_and(|repo| repo.auto_process),
         })
     }

@@ -109,7 +109,10 @@ impl Reader {
             collection.has_changes() && !self.passes.iter().any(|pass| Arc::ptr_eq(&pass.collection, collection))
         });
         let waiting = || changed.iter().chain(self.passes.iter().map(|pass| &pass.collection));
-        waiting().find(|collection| collection.is_awaited()).or_else(|| waiting().next()).cloned()
+        waiting()
+            .find(|collection| collection.is_awaited())
+            .or_else(|| waiting().min_by_key(|collection| collection.source.is_side))
+            .cloned()
     }
 
     fn pool(&self, is_awaited: bool) -> &ThreadPool {

@@ -8,12 +8,18 @@ use super::Library;
 use super::collection::{Collection, Source};
 use crate::error::Result;
 use crate::store::supplied::Summary;
-use crate::store::{self, Tx, stored, supplied};
+use crate::store::{self, Tx, progress, stored, supplied};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Side {
     /// Each under the path of the file that it is about.
     Summaries,
+    /// Outside documents that were posted.
+    Documents,
+    /// A package's pages, made from its installed files. The owner is the package.
+    Installed,
+    /// A package's pages, fetched from its site. The owner is the package.
+    Site,
 }
 
 impl Side {
@@ -21,6 +27,9 @@ impl Side {
     pub fn id(self, repository: Uuid) -> Uuid {
         let name = match self {
             Self::Summaries => "summaries",
+            Self::Documents => "documents",
+            Self::Installed => "installed",
+            Self::Site => "site",
         };
         // No path starts with a slash, so this is no file's id.
         Uuid::new_v5(&repository, format!("/{name}").as_bytes())
@@ -40,8 +49,21 @@ impl Side {
 
     /// Call [`Library::side_changed`] after the commit.
     pub fn put(self, tx: &Tx, repository: Uuid, path: &str, text: &str) -> Result<()> {
-        supplied::add_side_collection(tx, self.id(repository), Some(repository).filter(|id| !id.is_nil()))?;
+        self.create(tx, repository)?;
         stored::put(tx, self.id(repository), path, &crate::code::hash(text.as_bytes()), || Ok(store::compress(text)))
+    }
+
+    /// Like [`Self::put`], for all of its pages at once.
+    pub fn replace(self, tx: &Tx, owner: Uuid, pages: &[(String, String)]) -> Result<()> {
+        self.create(tx, owner)?;
+        stored::remove_owner(tx, self.id(owner))?;
+        pages.iter().try_for_each(|(path, text)| self.put(tx, owner, path, text))
+    }
+
+    fn create(self, tx: &Tx, owner: Uuid) -> Result<()> {
+        let is_a_repositorys = matches!(self, Self::Summaries | Self::Documents) && !owner.is_nil();
+        supplied::add_side_collection(tx, self.id(owner), is_a_repositorys.then_some(owner))?;
+        progress::create(tx, self.id(owner), !matches!(self, Self::Summaries))
     }
 }
 
@@ -71,6 +93,7 @@ impl Library {
             chunk_size: 1000,
             batch_size: 50,
             auto_process: false,
+            is_side: true,
         })
     }
 }

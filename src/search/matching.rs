@@ -34,6 +34,8 @@ fn rarity(holders: usize, total: usize) -> f32 {
 #[derive(Default, Clone, Copy)]
 pub struct ChunkMatch {
     pub text: f32,
+    /// The weight of the query's terms that it holds.
+    pub held: f32,
     pub names: f32,
     /// How specific the query's identifier that this chunk defines is, from 0 to 1.
     pub defines: f32,
@@ -97,6 +99,7 @@ fn measure_terms(scope: &Scope, query: &Query, slots: &mut [FileMatch], chunks: 
         // A guessed compound that occurs nowhere should not count as a missed word.
         term_weights.push(if postings.is_empty() && term.weight < 1.0 { 0.0 } else { chunk_weight });
         for posting in &postings {
+            chunks[posting.chunk as usize].held += chunk_weight;
             chunks[posting.chunk as usize].text +=
                 chunk_weight * CHUNK.score(posting.frequency, posting.text_terms, average_chunk);
         }

@@ -4,6 +4,7 @@ pub mod card;
 pub mod keyword_index;
 pub mod keywords;
 pub mod matching;
+pub mod passages;
 pub mod query;
 pub mod rank;
 pub mod selection;

@@ -103,15 +103,25 @@ pub fn rank(files: &[Arc<File>], matches: &Matches, similar: &Similarities, quer
             signals,
         }));
     }
-    let total = best.len();
-    let order = |a: &Ranked, b: &Ranked| b.score.total_cmp(&a.score).then(a.file.cmp(&b.file));
-    if total > count {
-        best.select_nth_unstable_by(count, order);
-        best.truncate(count);
-    }
-    best.sort_unstable_by(order);
-    Ranking { best, total }
+    Ranking::of(best, count)
 }
+
+impl Ranking {
+    pub fn of(mut best: Vec<Ranked>, count: usize) -> Self {
+        let total = best.len();
+        let order =
+            |a: &Ranked, b: &Ranked| b.score.total_cmp(&a.score).then((a.file, a.chunk).cmp(&(b.file, b.chunk)));
+        if total > count {
+            best.select_nth_unstable_by(count, order);
+            best.truncate(count);
+        }
+        best.sort_unstable_by(order);
+        Self { best, total }
+    }
+}
+
+/// A way of ranking: the best `count` passages of some files.
+pub type Ranker = fn(&[Arc<File>], &Matches, &Similarities, &Query, usize) -> Ranking;
 
 fn unscaled_signals(file: &File, found: &FileMatch, matches: &Matches, query: &Query) -> Signals {
     let peak = peak(&matches.chunks[found.chunks.clone()]);
@@ -180,6 +190,7 @@ fn scale(candidates: &mut [(usize, Signals)], similar: &Similarities) {
 fn peak(chunks: &[ChunkMatch]) -> ChunkMatch {
     chunks.iter().fold(ChunkMatch::default(), |peak, chunk| ChunkMatch {
         text: peak.text.max(chunk.text),
+        held: peak.held.max(chunk.held),
         names: peak.names.max(chunk.names),
         defines: peak.defines.max(chunk.defines),
     })

@@ -3,6 +3,7 @@
 pub mod contents;
 mod database;
 pub mod files;
+pub mod packages;
 pub mod progress;
 pub mod repos;
 pub mod stored;
@@ -20,8 +21,11 @@ pub use database::Database;
 pub type Tx = Connection;
 
 /// The durable file's format version is the number of these that it has had. Only ever append.
-const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/01_repositories.sql"), include_str!("migrations/02_code_memory.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/01_repositories.sql"),
+    include_str!("migrations/02_code_memory.sql"),
+    include_str!("migrations/03_dependencies.sql"),
+];
 
 pub struct Store {
     /// What cannot be recomputed from disk at no charge.

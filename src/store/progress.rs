@@ -64,3 +64,10 @@ pub fn update(tx: &Tx, collection: Uuid, change: impl FnOnce(&mut Progress)) -> 
 pub(super) fn remove(tx: &Tx, collection: Uuid) -> Result<()> {
     run(tx, "DELETE FROM progress WHERE collection = ?", [collection]).map(drop)
 }
+
+/// Starts a run with no limits, for a collection that may not exist yet.
+pub fn allow_spending(tx: &Tx, collection: Uuid, recipe: Option<&str>) -> Result<()> {
+    create(tx, collection, true)?;
+    let run = recipe.map(|recipe| Run { recipe: recipe.to_owned(), ..Run::default() });
+    update(tx, collection, |progress| (progress.run, progress.error) = (run, None)).map(drop)
+}

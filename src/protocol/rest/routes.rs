@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use axum::http::{Method, StatusCode};
 
-use crate::api::{Handler, Operation, annotations, code_routes, task_routes};
+use crate::api::{Handler, Operation, annotations, code_routes, dependencies, docs, documents, task_routes};
 
 pub struct Route {
     pub method: Method,
@@ -57,5 +57,11 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         get::<annotations::ListSummaries>("/api/v1/code/files/{id}/summaries"),
         create::<annotations::AddEdge>("/api/v1/code/files/{id}/dependencies"),
         get::<annotations::ListEdges>("/api/v1/code/files/{id}/dependencies"),
+        create::<documents::AddDocument>("/api/v1/documents"),
+        create::<dependencies::RegisterDependency>("/api/v1/dependencies"),
+        get::<dependencies::ListDependencies>("/api/v1/dependencies"),
+        get::<dependencies::WhichDependency>("/api/v1/dependencies/{id}"),
+        start::<dependencies::IngestDocs>("/api/v1/dependencies/{id}/ingest-docs"),
+        get::<docs::SearchDependencyDocs>("/api/v1/dependencies/docs/search"),
     ]
 });

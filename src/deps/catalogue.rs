@@ -1,0 +1,138 @@
+//! A repository's dependencies, read again whenever a manifest or lockfile has changed.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use uuid::Uuid;
+
+use super::{Dependency, Origin, manifests};
+use crate::code::role::Role;
+use crate::code::scan::Stamp;
+use crate::error::Result;
+use crate::index::Library;
+use crate::index::collection::Collection;
+use crate::store::packages::{self, Project};
+use crate::store::repos::Version;
+
+#[derive(Default)]
+pub struct Catalogue {
+    /// Direct ones first. A path origin is absolute here.
+    pub entries: Vec<Entry>,
+    /// Why some entries may be out of date or missing.
+    pub problems: Vec<String>,
+    manifests: Vec<String>,
+    consulted: Vec<(String, Option<Stamp>)>,
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    pub dependency: Dependency,
+    /// Its manifest or lockfile cannot be read now.
+    pub is_stale: bool,
+}
+
+/// The latest catalogue of each version.
+#[derive(Default)]
+pub struct Catalogues(Mutex<HashMap<Uuid, Arc<Catalogue>>>);
+
+fn stamp(root: &Path, path: &str) -> Option<Stamp> {
+    root.join(path).metadata().ok().map(|metadata| Stamp::of(&metadata))
+}
+
+impl Catalogues {
+    /// Costs a `stat` of each manifest while nothing has changed.
+    pub fn current(&self, library: &Library, version: &Version, collection: &Collection) -> Result<Arc<Catalogue>> {
+        let (reading, root) = (collection.reading(&library.store)?, &version.path);
+        // The manifests of fixtures and vendored code are not the project's.
+        let is_ours = |path: &str| {
+            !matches!(Role::of(path, crate::code::language::Language::of_path("")), Role::Test | Role::Vendored)
+                || !path.contains('/')
+                || path.ends_with(".txt")
+        };
+        let manifests: Vec<&str> = reading
+            .files
+            .all()
+            .iter()
+            .map(|file| file.path.as_str())
+            .filter(|path| manifests::is_manifest(path) && is_ours(path))
+            .collect();
+        let mut known = self.0.lock();
+        let is_unchanged =
+            |(path, known): &(String, Option<Stamp>)| *known != Some(Stamp::UNKNOWN) && *known == stamp(root, path);
+        if let Some(catalogue) = known
+            .get(&version.id)
+            .filter(|catalogue| catalogue.manifests == manifests && catalogue.consulted.iter().all(is_unchanged))
+        {
+            return Ok(Arc::clone(catalogue));
+        }
+        let stored = library.store.durable.read(|tx| packages::projects(tx, version.repository_id))?;
+        if !reading.is_read || reading.problem.is_some() || !version.is_latest {
+            return Ok(Arc::new(Catalogue::of(&stored, root)));
+        }
+        let found = manifests::read_all(root, &manifests);
+        let projects: Vec<Project> =
+            found.projects.into_iter().map(|project| keep_last_good(project, &stored)).collect();
+        if projects != stored {
+            library.store.durable.write(|tx| packages::replace_projects(tx, version.repository_id, &projects))?;
+        }
+        let consulted = found.consulted.into_iter().map(|path| (path.clone(), stamp(root, &path))).collect();
+        let catalogue = Arc::new(Catalogue {
+            consulted,
+            manifests: manifests.into_iter().map(str::to_owned).collect(),
+            ..Catalogue::of(&projects, root)
+        });
+        known.retain(|id, _| library.get(*id).is_some());
+        if !catalogue.manifests.is_empty() {
+            known.insert(version.id, Arc::clone(&catalogue));
+        }
+        Ok(catalogue)
+    }
+}
+
+fn keep_last_good(project: manifests::Project, stored: &[Project]) -> Project {
+    let manifests::Project { manager, folder, dependencies } = project;
+    let last_good = || {
+        stored
+            .iter()
+            .find(|old| old.manager == manager && old.folder == folder)
+            .map(|old| old.dependencies.clone())
+            .unwrap_or_default()
+    };
+    let (dependencies, problem) =
+        dependencies.map_or_else(|problem| (last_good(), Some(problem)), |dependencies| (dependencies, None));
+    Project { manager, folder, dependencies, problem }
+}
+
+impl Catalogue {
+    fn of(projects: &[Project], root: &Path) -> Self {
+        let mut catalogue = Self::default();
+        for project in projects {
+            let consequence = if project.dependencies.is_empty() {
+                "Its dependencies are unknown"
+            } else {
+                "The last good list of dependencies is used"
+            };
+            catalogue.problems.extend(
+                project.problem.iter().map(|problem| format!("{}. {consequence}.", problem.trim_end_matches('.'))),
+            );
+            for mut dependency in project.dependencies.iter().cloned() {
+                if let Origin::Path(folder) = &mut dependency.origin {
+                    *folder = crate::home::resolve(&root.join(&*folder)).to_string_lossy().into_owned();
+                }
+                catalogue.entries.push(Entry { dependency, is_stale: project.problem.is_some() });
+            }
+        }
+        catalogue
+            .entries
+            .sort_by(|a, b| (!a.dependency.is_direct, &a.dependency).cmp(&(!b.dependency.is_direct, &b.dependency)));
+        catalogue
+    }
+
+    /// Each version of each package once.
+    pub fn distinct(&self) -> impl Iterator<Item = &Dependency> {
+        let mut seen = std::collections::HashSet::new();
+        self.entries.iter().map(|entry| &entry.dependency).filter(move |dependency| seen.insert(dependency.id()))
+    }
+}

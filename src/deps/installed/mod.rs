@@ -1,0 +1,141 @@
+//! Finds a dependency's files on this machine. Nothing is run and nothing is fetched.
+
+mod cargo;
+mod files;
+mod npm;
+mod python;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::{Dependency, Manager, Origin};
+use crate::home::Home;
+
+#[derive(Debug, Clone)]
+pub struct Installed {
+    /// With the version that is installed, which may not be the locked one.
+    pub dependency: Dependency,
+    pub place: Place,
+    pub documentation_url: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Place {
+    Folder(PathBuf),
+    /// A Python `.dist-info` folder, whose `RECORD` lists the files.
+    Distribution(PathBuf),
+    /// One of Yarn's zip files, and the package's folder inside it.
+    Archive(PathBuf, String),
+}
+
+/// Looks from one repository. It remembers folder listings, so use it for one request.
+pub struct Finder<'a> {
+    root: &'a Path,
+    home: &'a Home,
+    listings: RefCell<HashMap<PathBuf, Vec<PathBuf>>>,
+}
+
+impl<'a> Finder<'a> {
+    pub fn new(root: &'a Path, home: &'a Home) -> Self {
+        Self { root, home, listings: RefCell::default() }
+    }
+
+    /// Prefers the locked version.
+    pub fn find(&self, dependency: &Dependency) -> Option<Installed> {
+        // A lockfile's words become paths below.
+        let is_plain = |text: &String| !text.starts_with('/') && !text.split('/').any(|part| part == "..");
+        [&dependency.name]
+            .into_iter()
+            .chain(&dependency.alias)
+            .chain(&dependency.version)
+            .all(is_plain)
+            .then_some(())?;
+        match dependency.manager {
+            Manager::Cargo => cargo::find(self, dependency),
+            Manager::Npm => npm::find(self, dependency),
+            Manager::Pypi => python::find(self, dependency),
+            Manager::Go => self.go_module(dependency),
+        }
+    }
+
+    fn go_module(&self, dependency: &Dependency) -> Option<Installed> {
+        let folder = match &dependency.origin {
+            Origin::Path(folder) => Some(PathBuf::from(folder)).filter(|folder| folder.join("go.mod").is_file())?,
+            _ => {
+                let gopath = std::env::var_os("GOPATH")
+                    .and_then(|list| std::env::split_paths(&list).next())
+                    .unwrap_or_else(|| self.home.user.join("go"));
+                let cache = std::env::var_os("GOMODCACHE").map_or_else(|| gopath.join("pkg/mod"), PathBuf::from);
+                let escape = |c: char| {
+                    if c.is_ascii_uppercase() { format!("!{}", c.to_ascii_lowercase()) } else { c.to_string() }
+                };
+                let cached: String =
+                    format!("{}@{}", dependency.name, dependency.version.as_ref()?).chars().map(escape).collect();
+                Some(cache.join(cached))
+                    .filter(|folder| folder.is_dir())
+                    .or_else(|| self.vendored_go_module(dependency))?
+            }
+        };
+        Some(Installed { dependency: dependency.clone(), place: Place::Folder(folder), documentation_url: None })
+    }
+
+    fn vendored_go_module(&self, dependency: &Dependency) -> Option<PathBuf> {
+        let vendor = self.root.join(&dependency.member).join("vendor");
+        let heading = format!("# {} {}", dependency.name, dependency.version.as_ref()?);
+        read_text(&vendor.join("modules.txt"))?
+            .lines()
+            .any(|line| line == heading)
+            .then(|| vendor.join(&dependency.name))
+    }
+
+    /// The folder of the dependency's manifest, then those above it within the repository.
+    fn project_folders(&self, dependency: &Dependency) -> Vec<PathBuf> {
+        Path::new(&dependency.member).ancestors().map(|folder| self.root.join(folder)).collect()
+    }
+
+    /// The entries of `folder` whose names `is_wanted`, sorted.
+    fn entries(&self, folder: &Path, is_wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+        let mut listings = self.listings.borrow_mut();
+        let listing = listings.entry(folder.to_owned()).or_insert_with(|| {
+            let mut paths: Vec<PathBuf> =
+                folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+            paths.sort();
+            paths
+        });
+        listing
+            .iter()
+            .filter(|path| path.file_name().and_then(|name| name.to_str()).is_some_and(&is_wanted))
+            .cloned()
+            .collect()
+    }
+}
+
+impl Installed {
+    fn at(place: Place, dependency: &Dependency, version: Option<&str>, documentation_url: Option<&str>) -> Self {
+        let dependency =
+            Dependency { version: version.map(str::to_owned).or(dependency.version.clone()), ..dependency.clone() };
+        Self {
+            dependency,
+            place,
+            documentation_url: documentation_url.filter(|url| url.starts_with("http")).map(str::to_owned),
+        }
+    }
+}
+
+/// The locked version if it is there, else the first.
+fn prefer_locked(wanted: &Dependency, candidates: impl Iterator<Item = Installed>) -> Option<Installed> {
+    let mut first = None;
+    for candidate in candidates {
+        if wanted.version.is_none() || candidate.dependency.version == wanted.version {
+            return Some(candidate);
+        }
+        first = first.or(Some(candidate));
+    }
+    first
+}
+
+fn read_text(file: &Path) -> Option<String> {
+    file.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() < 8 << 20)?;
+    Some(crate::code::decode::text(&std::fs::read(file).ok()?, None)?.text)
+}
