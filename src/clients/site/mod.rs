@@ -1,5 +1,17 @@
 //! Fetches documentation sites.
 
+mod address;
+mod crawler;
+mod fetcher;
+mod llms;
+mod markdown;
+mod scope;
+
+use std::time::Duration;
+
+use crawler::Crawler;
+use fetcher::{Fetcher, Miss};
+
 use crate::config;
 use crate::error::{Error, Result};
 
@@ -26,15 +38,29 @@ pub struct Crawl {
 }
 
 /// Checks what can be known without the network: the form of the address, and literal private hosts.
-pub fn check_address(_url: &str, _config: &config::Docs) -> Result<()> {
-    Err(Error::internal("unwritten"))
+pub fn check_address(url: &str, config: &config::Docs) -> Result<()> {
+    address::check(&address::parse(url)?, &[], &config.allow_hosts)
 }
 
 /// With nothing `remaining` in `resume`, it starts afresh. An error means that no page was fetched.
-pub async fn crawl(_start: &str, _resume: Resume, _config: &config::Docs) -> Result<Crawl> {
-    Err(Error::internal("unwritten"))
+pub async fn crawl(start: &str, resume: Resume, config: &config::Docs) -> Result<Crawl> {
+    check_address(start, config)?;
+    let start = address::parse(start)?;
+    Crawler::new(&start, config).run(&start, resume).await
 }
 
-pub async fn fetch_page(_url: &str, _config: &config::Docs) -> Result<Page> {
-    Err(Error::internal("unwritten"))
+pub async fn fetch_page(url: &str, config: &config::Docs) -> Result<Page> {
+    let url = address::parse(url)?;
+    let fetch = async { crawler::convert(Fetcher::new(config).get(&url, None).await.map_err(Miss::into_error)?).await };
+    let page = time_limit(config, fetch).await?;
+    if page.markdown.is_empty() {
+        return Err(Error::upstream(format!("{url} has no text that can be read.")));
+    }
+    Ok(Page { url: page.url.into(), markdown: page.markdown })
+}
+
+async fn time_limit<T>(config: &config::Docs, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let seconds = config.max_seconds;
+    let late = |_| Error::upstream(format!("The limit of {seconds} s ([docs] max_seconds) was reached."));
+    tokio::time::timeout(Duration::from_secs(seconds), work).await.map_err(late)?
 }
