@@ -218,8 +218,8 @@ async fn fetch_next_site(core: Arc<Core>) -> Result<bool> {
     let site = site.unwrap_or_default();
     let crawl = match &url {
         Ok(Some(url)) => {
-            site::crawl(url, site::Resume { remaining: site.remaining, done: site.done }, &core.library.config.docs)
-                .await
+            let resume = site::Resume { remaining: site.remaining, done: site.done };
+            site::crawl(&sites::at_locked_version(url.clone(), &dependency), resume, &core.library.config.docs).await
         }
         Ok(None) => Err(Error::not_found(
             "It names no documentation site. Give one as `documentation_url` with POST /api/v1/dependencies.",

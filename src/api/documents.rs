@@ -18,9 +18,10 @@ use crate::deps::sites;
 use crate::error::{Error, Result};
 use crate::index::Side;
 use crate::names::Intent;
-use crate::store;
+use crate::store::{self, Tx, stored};
 
 const MAX_FILES: usize = 2_000;
+const MAX_SKIPPED_SHOWN: usize = 20;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -37,7 +38,17 @@ pub struct DocumentRecord {
     id: Uuid,
     source: String,
     pages: usize,
+    /// Why files of the folder were left out
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    skipped: Vec<String>,
     created_at: String,
+}
+
+struct Document {
+    source: String,
+    /// Paths and texts.
+    pages: Vec<(String, String)>,
+    skipped: Vec<Error>,
 }
 
 impl Operation for AddDocument {
@@ -52,26 +63,25 @@ impl Operation for AddDocument {
         } else {
             Uuid::nil()
         };
-        let (source, pages) = match (self.path, self.url) {
+        let Document { source, pages, skipped } = match (self.path, self.url) {
             (Some(path), None) => api.blocking(move |api| api.read_documents(&path)).await?,
             (None, Some(url)) => {
                 let page = site::fetch_page(&url, &api.library().config.docs).await?;
                 refuse_secret(&page.url, &page.markdown)?;
-                (page.url.clone(), vec![(sites::page_path(&page.url), page.markdown)])
+                let pages = vec![(sites::page_path(&page.url), page.markdown)];
+                Document { source: page.url, pages, skipped: Vec::new() }
             }
             _ => return Err(Error::invalid("Give either `path` or `url`.")),
         };
         api.blocking(move |api| {
-            api.library()
-                .store
-                .durable
-                .write(|tx| pages.iter().try_for_each(|(path, text)| Side::Documents.put(tx, owner, path, text)))?;
+            api.library().store.durable.write(|tx| replace_copy(tx, owner, &source, &pages))?;
             api.library().side_changed(Side::Documents, owner);
             Indexer::tell(indexer::Message::Look);
             Ok(DocumentRecord {
                 id: Uuid::new_v5(&Side::Documents.id(owner), source.as_bytes()),
                 source,
                 pages: pages.len(),
+                skipped: skipped.into_iter().take(MAX_SKIPPED_SHOWN).map(|error| error.message).collect(),
                 created_at: store::rfc3339(store::now()),
             })
         })
@@ -79,8 +89,23 @@ impl Operation for AddDocument {
     }
 }
 
+fn replace_copy(tx: &Tx, owner: Uuid, source: &str, pages: &[(String, String)]) -> Result<()> {
+    let is_gone = |path: &str| {
+        source.starts_with('/') && Path::new(path).starts_with(source) && pages.iter().all(|(kept, _)| kept != path)
+    };
+    let earlier = stored::list(tx, Side::Documents.id(owner))?;
+    if earlier.iter().any(|(path, _)| is_gone(path)) {
+        let mut others = Vec::new();
+        for (path, hash) in earlier.into_iter().filter(|(path, _)| !is_gone(path)) {
+            others.extend(stored::text(tx, &hash)?.map(|text| (path, text)));
+        }
+        Side::Documents.replace(tx, owner, &others)?;
+    }
+    pages.iter().try_for_each(|(path, text)| Side::Documents.put(tx, owner, path, text))
+}
+
 impl Api {
-    fn read_documents(&self, asked: &str) -> Result<(String, Vec<(String, String)>)> {
+    fn read_documents(&self, asked: &str) -> Result<Document> {
         let (library, given) = (self.library(), self.absolute(asked)?);
         let path = crate::home::resolve(&given);
         self.check_may_see(&path)?;
@@ -94,17 +119,24 @@ impl Api {
         let max_bytes = library.config.index.max_file_bytes.get();
         let source = path.to_string_lossy().into_owned();
         if !path.is_dir() {
-            return Ok((source, vec![read_document(&path, max_bytes)?]));
+            return Ok(Document { source, pages: vec![read_document(&path, max_bytes)?], skipped: Vec::new() });
         }
         let filter = Filter::new(&roots::explicit(&path, home)?, &[], &home.own_folders())?;
         let mut found = Scanner::new(&filter, max_bytes, &|_| {}).scan([""])?.files;
-        found.retain(|file| file.stamp.is_ok() && Language::of_path(&file.path).is_prose());
+        found.retain(|file| Language::of_path(&file.path).is_prose());
         match found.len() {
             0 => Err(Error::invalid(format!("{source} holds no Markdown, reStructuredText or text file."))),
-            1..=MAX_FILES => Ok((
-                source,
-                found.iter().filter_map(|file| read_document(&path.join(&file.path), max_bytes).ok()).collect(),
-            )),
+            1..=MAX_FILES => {
+                let (mut pages, mut skipped) = (Vec::new(), Vec::new());
+                for file in found {
+                    let page = match file.stamp {
+                        Ok(_) => read_document(&path.join(&file.path), max_bytes),
+                        Err(reason) => Err(Error::invalid(format!("{}: {reason}", file.path))),
+                    };
+                    page.map_or_else(|error| skipped.push(error), |page| pages.push(page));
+                }
+                if pages.is_empty() { Err(skipped.swap_remove(0)) } else { Ok(Document { source, pages, skipped }) }
+            }
             count => Err(Error::too_large(format!(
                 "{source} holds {count} documents; the limit is {MAX_FILES}. Index it as a repository instead."
             ))),
