@@ -1,0 +1,7 @@
+//! Documentation: sites, posted documents, what is read from installed packages, and the search over them all.
+
+mod asking;
+mod crawling;
+mod documents;
+mod fixtures;
+mod searching;
