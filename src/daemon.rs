@@ -15,6 +15,7 @@ use crate::actors::supervisor::Supervisor;
 use crate::actors::{Core, batch_runner};
 use crate::api::Api;
 use crate::clients::embedding::Embedder;
+use crate::clients::llm::Llm;
 use crate::config::{Config, Secrets};
 use crate::error::{Context, Error, Result};
 use crate::home::Home;
@@ -60,6 +61,7 @@ async fn run(home: &Home, detached: bool) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate()).context("handle signals")?;
     let mut interrupt = signal(SignalKind::interrupt()).context("handle signals")?;
     let api = Api::new(Arc::clone(&core));
+    core.provide_research(Box::new(api.clone()));
     let tcp = match core.library.config.http.listen {
         Some(address) => Some(
             TcpListener::bind(address).await.context(format_args!("listen on {address}, which [http] listen names"))?,
@@ -100,13 +102,15 @@ async fn run(home: &Home, detached: bool) -> Result<()> {
 
 fn open_library(home: &Home) -> Result<Library> {
     let config = Config::load(home)?;
-    let embedder = Embedder::new(&config.embedding, &Secrets::load(home)?, home)?;
-    let library = Library::new(home.clone(), config, Store::open(&home.data)?, embedder);
-    library.review_runs()?;
+    let secrets = Secrets::load(home)?;
+    let embedder = Embedder::new(&config.embedding, &secrets, home)?;
+    let llm = config.llm.as_ref().map(|llm| Llm::new(llm, &secrets)).transpose()?;
+    let library = Library::new(home.clone(), config, Store::open(&home.data)?, embedder, llm);
     for version in library.store.durable.read(repos::every_version)? {
         library.open_version(&version);
     }
     library.open_sides()?;
+    library.review_runs()?;
     Ok(library)
 }
 

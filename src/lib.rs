@@ -18,6 +18,7 @@ mod graph;
 mod home;
 mod index;
 mod names;
+mod plans;
 mod protocol;
 mod search;
 mod store;

@@ -130,7 +130,7 @@ impl State {
     async fn start(&mut self, collection: Arc<Collection>, limits: Limits) -> Result<()> {
         self.enqueue(collection.source.id);
         let start = move |library: &crate::index::Library| {
-            let Some(recipe) = library.recipe().map(str::to_owned) else { return Ok(()) };
+            let Some(recipe) = library.recipe(&collection) else { return Ok(()) };
             if library.standing(&collection)?.status == Status::Processing {
                 return Err(Error::conflict("Task is already processing. Stop it first, or wait for it to finish."));
             }
@@ -220,14 +220,25 @@ impl State {
 
 async fn take_turn(core: Arc<Core>, collection: Arc<Collection>) -> Result<Turn> {
     let _turn = TURN.lock().await;
-    let Some(embedder) = &core.library.embedder else { return Ok(Turn::NothingToDo) };
     let planned = Arc::clone(&collection);
-    let Some(batch) = core.with_library(move |library| library.plan_batch(&planned)).await? else {
+    let Some(mut batch) = core.with_library(move |library| library.plan_batch(&planned)).await? else {
         return Ok(Turn::NothingToDo);
     };
     let texts = batch.texts();
-    let embedded =
-        if texts.is_empty() { Embedded::nothing(0, None) } else { embedder.embed(texts, &core.shutdown).await };
+    let mut embedded = match &core.library.embedder {
+        Some(embedder) if !texts.is_empty() => embedder.embed(texts, &core.shutdown).await,
+        _ => Embedded::nothing(0, None),
+    };
+    if let Some(llm) = core.library.summariser(&collection) {
+        for summary in batch.missing_summaries() {
+            // Each takes seconds, so a stop does not wait for the whole batch.
+            if embedded.failure.is_some() || core.shutdown.is_cancelled() || collection.activity.lock().is_stopping {
+                break;
+            }
+            let (tokens, failure) = summary.write(llm, &core.shutdown).await;
+            (embedded.tokens, embedded.failure) = (embedded.tokens + tokens, failure);
+        }
+    }
     let failure = embedded.failure.clone();
     core.with_library(move |library| library.commit_batch(&collection, batch, &embedded)).await?;
     Ok(failure.map_or(Turn::Committed, Turn::Failed))

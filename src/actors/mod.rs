@@ -6,7 +6,11 @@
 pub mod batch_runner;
 pub mod dependency_documenter;
 pub mod indexer;
+pub mod jobs;
+pub mod research;
 pub mod supervisor;
+pub mod synthesizer;
+pub mod task_manager;
 pub mod watcher;
 
 use std::sync::Arc;
@@ -21,6 +25,7 @@ use crate::deps::catalogue::Catalogues;
 use crate::error::{Error, Result};
 use crate::index::Library;
 use crate::index::reader::Reader;
+use crate::store::Tx;
 use crate::threads;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(15);
@@ -30,6 +35,10 @@ pub struct Core {
     pub library: Arc<Library>,
     pub health: Mutex<Vec<supervisor::Health>>,
     pub shutdown: CancellationToken,
+    pub job_ended: tokio::sync::watch::Sender<()>,
+    /// Here, so that a restarted actor does not start again what its predecessor's workers are doing.
+    jobs_under_way: Mutex<std::collections::HashSet<uuid::Uuid>>,
+    research: std::sync::OnceLock<Box<dyn research::Research>>,
     pub catalogues: Catalogues,
     /// Ticks each time a package has been read.
     pub documented: tokio::sync::watch::Sender<()>,
@@ -43,10 +52,42 @@ impl Core {
             library: Arc::new(library),
             health: Mutex::default(),
             catalogues: Catalogues::default(),
+            job_ended: Default::default(),
+            jobs_under_way: Mutex::default(),
+            research: Default::default(),
             documented: Default::default(),
             shutdown: CancellationToken::new(),
             reader: Mutex::default(),
         }
+    }
+
+    pub fn provide_research(&self, research: Box<dyn research::Research>) {
+        let _ = self.research.set(research);
+    }
+
+    fn researcher(&self) -> Result<&dyn research::Research> {
+        self.research.get().map(Box::as_ref).ok_or_else(|| Error::internal("Search is not set up yet."))
+    }
+
+    async fn research(&self, question: research::Question) -> Result<Vec<crate::plans::guide::Excerpt>> {
+        self.researcher()?.excerpts(question).await
+    }
+
+    fn llm(&self) -> Result<&crate::clients::llm::Llm> {
+        self.library
+            .llm
+            .as_ref()
+            .ok_or_else(|| Error::not_configured("This needs an LLM, and the config has no [llm]."))
+    }
+
+    /// On a snapshot of the durable store.
+    pub async fn read<T: Send + 'static>(&self, work: impl FnOnce(&Tx) -> Result<T> + Send + 'static) -> Result<T> {
+        self.with_library(|library| library.store.durable.read(work)).await
+    }
+
+    /// In one transaction on the durable store.
+    pub async fn write<T: Send + 'static>(&self, work: impl FnOnce(&Tx) -> Result<T> + Send + 'static) -> Result<T> {
+        self.with_library(|library| library.store.durable.write(work)).await
     }
 
     /// Runs blocking work on the library off the async threads.

@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::batch_runner::BatchRunner;
 use super::dependency_documenter::DependencyDocumenter;
 use super::indexer::Indexer;
+use super::synthesizer::Synthesizer;
+use super::task_manager::TaskManager;
 use super::watcher::Watcher;
 use super::{Child, Core};
 use crate::clients::http::back_off;
@@ -25,8 +27,14 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 type Spawn = fn(Arc<Core>, ActorCell) -> BoxFuture<'static, Result<(), SpawnErr>>;
 
 /// In starting order. The watcher is first, so that the first scan places watches.
-const CHILDREN: &[(&str, Spawn)] =
-    &[child::<Watcher>(), child::<Indexer>(), child::<BatchRunner>(), child::<DependencyDocumenter>()];
+const CHILDREN: &[(&str, Spawn)] = &[
+    child::<Watcher>(),
+    child::<Indexer>(),
+    child::<BatchRunner>(),
+    child::<DependencyDocumenter>(),
+    child::<TaskManager>(),
+    child::<Synthesizer>(),
+];
 
 const fn child<A: Child>() -> (&'static str, Spawn) {
     (A::NAME, |core, supervisor| {

@@ -97,3 +97,9 @@ pub fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
         }
     })
 }
+
+/// A list that the command line was given as JSON, read as a tool would read it.
+pub fn parse_list<T: DeserializeOwned + schemars::JsonSchema>(mut list: Value) -> Result<Vec<T>> {
+    coerce(&mut list, &flat_schema(<Vec<T> as schemars::JsonSchema>::json_schema));
+    parse(list)
+}

@@ -307,10 +307,13 @@ impl Operation for IngestDocs {
                     Some((Side::Site, holding.wanted.id())),
                 ];
                 for (side, package) in collections.into_iter().flatten() {
-                    library
-                        .store
-                        .durable
-                        .write(|tx| progress::allow_spending(tx, side.id(package), library.recipe()))?;
+                    library.store.durable.write(|tx| {
+                        progress::allow_spending(
+                            tx,
+                            side.id(package),
+                            library.embedder.as_ref().map(|embedder| embedder.name()),
+                        )
+                    })?;
                     library.side(side, package).iter().for_each(|pages| pages.mark_everything());
                 }
                 if url.is_some() || installed.is_none() {

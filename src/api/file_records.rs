@@ -126,7 +126,7 @@ impl Api {
             folders
                 .extend(missing.into_iter().filter(|folder| coverage.files.get(folder).is_none()).map(str::to_owned));
         }
-        Ok(Tree { repo, coverage, folders, synced, has_processing: library.recipe().is_some() })
+        Ok(Tree { has_processing: library.recipe(&repo.collection).is_some(), repo, coverage, folders, synced })
     }
 
     /// Finds a file by its id in any repository, or by its path in `repo`.

@@ -10,8 +10,13 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{Answer, Api};
+use crate::actors::Child;
+use crate::actors::jobs::{self as workers, JobActor, Message};
+use crate::actors::synthesizer::Writing;
+use crate::actors::task_manager::Planning;
 use crate::code::Hash;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, to_json};
+use crate::store::jobs::{self as stored, NewJob};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const KEPT_FOR: Duration = Duration::from_secs(3600);
@@ -50,21 +55,23 @@ struct Job {
 pub struct Jobs(Mutex<Vec<Job>>);
 
 impl Jobs {
-    pub(super) async fn run(self: &Arc<Self>, call: Hash, start: impl FnOnce() -> Call) -> Result<Outcome> {
+    pub(super) async fn run(self: &Arc<Self>, call: Hash, start: impl FnOnce(Uuid) -> Call) -> Result<Outcome> {
         let known = self.0.lock().iter().find(|job| job.joined_by == Some(call)).map(|job| (job.id, job.work.clone()));
         let (id, result) = match known {
             Some((id, work)) => (id, tokio::time::timeout(PATIENCE, work).await.ok()),
             // In a task of its own, so that the call becomes a job even if its caller has given up.
-            None => tokio::spawn(Arc::clone(self).begin(call, start())).await?,
+            None => {
+                let id = Uuid::new_v4();
+                (id, tokio::spawn(Arc::clone(self).begin(id, call, start(id))).await?)
+            }
         };
         let Some(result) = result else { return Ok(Outcome::Running(id)) };
         self.mark_delivered(id);
         result.map(Outcome::Done)
     }
 
-    /// The result if it comes in time; otherwise there is a job with the returned id.
-    async fn begin(self: Arc<Self>, call: Hash, work: Call) -> (Uuid, Option<Result<Answer>>) {
-        let id = Uuid::new_v4();
+    /// The result if it comes in time; otherwise there is a job with that id.
+    async fn begin(self: Arc<Self>, id: Uuid, call: Hash, work: Call) -> Option<Result<Answer>> {
         let work = tokio::spawn(work).map(|joined| joined.unwrap_or_else(|panic| Err(panic.into()))).boxed().shared();
         let result = tokio::time::timeout(PATIENCE, work.clone()).await.ok();
         if result.is_none() {
@@ -72,7 +79,7 @@ impl Jobs {
             jobs.retain(|job| job.started.elapsed() < KEPT_FOR);
             jobs.push(Job { id, joined_by: Some(call), work, started: Instant::now() });
         }
-        (id, result)
+        result
     }
 
     fn mark_delivered(&self, id: Uuid) {
@@ -82,19 +89,51 @@ impl Jobs {
 
 impl Api {
     /// What the call would have answered, or that it is still running.
-    pub fn job(&self, id: &str) -> Result<Outcome> {
-        let found = self
-            .jobs
-            .0
-            .lock()
-            .iter()
-            .find(|job| Uuid::try_parse(id) == Ok(job.id))
-            .map(|job| (job.id, job.work.clone()));
-        let (id, work) = found.ok_or_else(|| {
-            Error::not_found("No job has that id. Jobs last an hour, and not across a restart: repeat the call.")
-        })?;
-        let Some(result) = work.now_or_never() else { return Ok(Outcome::Running(id)) };
-        self.jobs.mark_delivered(id);
-        result.map(Outcome::Done)
+    pub async fn job(&self, id: &str) -> Result<Outcome> {
+        let missing = || Error::not_found("No job has that id. It may have expired: repeat the call.");
+        let id = Uuid::try_parse(id).map_err(|_| missing())?;
+        let in_memory = self.jobs.0.lock().iter().find(|job| job.id == id).map(|job| (job.work.clone(), job.joined_by));
+        if let Some((work, call)) = in_memory {
+            let Some(result) = work.now_or_never() else { return Ok(Outcome::Running(id)) };
+            self.jobs.mark_delivered(id);
+            if let Some(call) = call {
+                self.mark_stored_job_delivered(call).await;
+            }
+            return result.map(Outcome::Done);
+        }
+        // The daemon has restarted since, so the answer is the record of what the job made.
+        let (kind, outcome) = self.core.read(move |tx| stored::state(tx, id)).await?.ok_or_else(missing)?;
+        let Some(outcome) = outcome else { return Ok(Outcome::Running(id)) };
+        self.core.write(move |tx| stored::mark_delivered(tx, id)).await?;
+        let data = match kind.as_str() {
+            <Planning as workers::Work>::NAME => to_json(self.plan_record(outcome?.to_string()).await?),
+            <Writing as workers::Work>::NAME => to_json(self.current_guide(outcome?).await?),
+            _ => return Err(missing()),
+        };
+        Ok(Outcome::Done(Answer { text: String::new(), data }))
+    }
+
+    /// Stores a job, or joins the one that this call already has, and waits for the id of what it makes.
+    pub(super) async fn run_job<W: workers::Work>(&self, task: Option<Uuid>, input: W::Input) -> Result<Uuid> {
+        let ((id, call), mut ended) = (self.call, self.core.job_ended.subscribe());
+        let job = self
+            .core
+            .write(move |tx| stored::submit(tx, NewJob { id, kind: W::NAME, call: Some(call), task, input }))
+            .await?;
+        JobActor::<W>::tell(Message::Look);
+        loop {
+            match self.core.read(move |tx| stored::state(tx, job)).await? {
+                Some((_, Some(outcome))) => return outcome,
+                Some(_) => drop(ended.changed().await),
+                None => return Err(Error::not_found("The task has been deleted meanwhile.")),
+            }
+        }
+    }
+
+    /// If this fails, a repeat gets the same result once more, which does no harm.
+    pub(super) async fn mark_stored_job_delivered(&self, call: Hash) {
+        if let Ok(Some(job)) = self.core.read(move |tx| stored::ended_for_call(tx, &call)).await {
+            let _ = self.core.write(move |tx| stored::mark_delivered(tx, job)).await;
+        }
     }
 }

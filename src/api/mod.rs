@@ -7,11 +7,14 @@ pub mod code_routes;
 pub mod dependencies;
 pub mod docs;
 pub mod documents;
+mod excerpts;
 pub mod explore;
 mod file_records;
+pub mod guides;
 pub mod indexing;
 pub mod jobs;
 mod page;
+pub mod plans;
 pub mod record;
 mod repos;
 mod retrieval;
@@ -35,7 +38,7 @@ use serde_json::{Map, Value};
 use crate::actors::Core;
 use crate::error::{Error, Result, to_json};
 use crate::index::Library;
-pub use arguments::flat_schema;
+pub use arguments::{flat_schema, parse_list};
 
 pub const MAX_REQUEST_BYTES: usize = 16 << 20;
 
@@ -68,6 +71,10 @@ pub static TOOLS: LazyLock<Vec<Handler>> = LazyLock::new(|| {
         Handler::tool::<indexing::IndexRepo>(),
         Handler::tool::<indexing::StopIndexing>(),
         Handler::tool::<status::GetStatus>(),
+        Handler::tool::<plans::create::CreatePlan>(),
+        Handler::tool::<plans::read::GetTasks>(),
+        Handler::tool::<plans::save::SaveTask>(),
+        Handler::tool::<guides::WriteGuide>(),
     ]
 });
 
@@ -75,6 +82,7 @@ pub static TOOLS: LazyLock<Vec<Handler>> = LazyLock::new(|| {
 pub static COMMANDS: LazyLock<Vec<Handler>> = LazyLock::new(|| {
     vec![
         Handler::tool::<indexing::Forget>(),
+        Handler::tool::<guides::GetGuide>(),
         Handler::tool::<task_routes::GetTask>(),
         Handler::tool::<status::Shutdown>(),
     ]
@@ -142,11 +150,19 @@ pub struct Api {
     /// Held while versions are created or deleted, so that the library mirrors the database.
     registry: Arc<tokio::sync::Mutex<()>>,
     caller: Caller,
+    /// The id that this call has if it becomes a job, and the digest by which a repeat finds it.
+    call: (uuid::Uuid, crate::code::Hash),
 }
 
 impl Api {
     pub fn new(core: Arc<Core>) -> Self {
-        Self { core, jobs: Arc::default(), registry: Arc::default(), caller: Caller::default() }
+        Self {
+            core,
+            jobs: Arc::default(),
+            registry: Arc::default(),
+            caller: Caller::default(),
+            call: Default::default(),
+        }
     }
 
     pub fn for_caller(&self, caller: Caller) -> Self {
@@ -158,7 +174,11 @@ impl Api {
     pub async fn call(&self, handler: &Handler, mut arguments: Value) -> Result<jobs::Outcome> {
         arguments::coerce(&mut arguments, handler.schema());
         let key = crate::code::hash(format!("{} {arguments} {:?}", handler.name, self.caller).as_bytes());
-        self.jobs.run(key, || (handler.run)(self.clone(), arguments)).await
+        let outcome = self.jobs.run(key, |id| (handler.run)(Self { call: (id, key), ..self.clone() }, arguments)).await;
+        if handler.effect != Effect::Reads && !matches!(outcome, Ok(jobs::Outcome::Running(_))) {
+            self.mark_stored_job_delivered(key).await;
+        }
+        outcome
     }
 
     pub fn library(&self) -> &Library {

@@ -22,6 +22,7 @@ use crate::error::Result;
 use crate::index::Side;
 use crate::index::collection::Collection;
 use crate::names::Intent;
+use crate::plans::guide::SourceKind;
 use crate::store::packages;
 
 #[derive(Clone)]
@@ -73,6 +74,14 @@ impl Shelf {
 
     pub fn is_installed(&self) -> bool {
         matches!(self.kind, Kind::Installed { .. })
+    }
+
+    pub fn source_kind(&self) -> SourceKind {
+        match self.kind {
+            Kind::Installed { .. } | Kind::Site(_) => SourceKind::Package,
+            Kind::Own => SourceKind::File,
+            Kind::Posted => SourceKind::Document,
+        }
     }
 
     pub fn is_own(&self) -> bool {

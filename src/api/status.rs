@@ -45,6 +45,8 @@ pub struct Report {
     pub actors: Vec<Health>,
     /// The embedding model, if there is one
     pub embedding: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub llm: Option<LlmReport>,
     pub counters: Counters,
     pub repos: Vec<RepoReport>,
     /// Of repositories; or with `repo`, of its skipped paths
@@ -61,6 +63,15 @@ pub struct Report {
 pub struct Sockets {
     pub mcp: String,
     pub http: String,
+}
+
+/// Counted from the daemon's start.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct LlmReport {
+    pub model: String,
+    pub calls: u64,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
 }
 
 /// Work is counted from the daemon's start.
@@ -186,6 +197,12 @@ impl Api {
             sockets: Sockets { mcp: shown(library.home.mcp_socket()), http: shown(library.home.http_socket()) },
             actors: self.core.health.lock().clone(),
             embedding: library.embedder.as_ref().map(|embedder| embedder.name().to_owned()),
+            llm: library.llm.as_ref().map(|llm| LlmReport {
+                model: llm.model.clone(),
+                calls: llm.usage.calls.load(Relaxed),
+                input_tokens: llm.usage.input_tokens.load(Relaxed),
+                output_tokens: llm.usage.output_tokens.load(Relaxed),
+            }),
             counters: Counters {
                 files_parsed: library.counters.files_parsed.load(Relaxed),
                 chunks_embedded: library.counters.chunks_embedded.load(Relaxed),
@@ -322,6 +339,9 @@ impl fmt::Display for Report {
         )?;
         writeln!(f, "sockets: {} {}", self.sockets.mcp, self.sockets.http)?;
         writeln!(f, "embedding: {}", self.embedding.as_deref().unwrap_or("none"))?;
+        if let Some(LlmReport { model, calls, input_tokens, output_tokens }) = &self.llm {
+            writeln!(f, "llm: {model}, {calls} calls, {input_tokens} tokens in and {output_tokens} out")?;
+        }
         let actor = |actor: &Health| match actor.restarts {
             0 => format!("{} {}", actor.name, actor.state),
             restarts => format!("{} {} ({})", actor.name, actor.state, count(restarts as usize, "restart")),

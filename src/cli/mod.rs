@@ -1,5 +1,6 @@
 //! The command line: a client of the daemon.
 
+mod plans;
 mod progress;
 mod render;
 mod session;
@@ -12,6 +13,7 @@ use clap::{Args, Parser, Subcommand};
 use crate::api::docs::SearchDocs;
 use crate::api::explore::ExploreCode;
 use crate::api::indexing::{Forget, IndexRepo, StopIndexing};
+use crate::api::plans::save::SaveTask;
 use crate::api::search::SearchCode;
 use crate::api::status::GetStatus;
 use crate::error::{Context, Result};
@@ -75,6 +77,14 @@ enum Command {
         #[arg(long)]
         purge: bool,
     },
+    /// Store a plan as a tree of tasks
+    Plan(plans::PlanCommand),
+    /// Draw the tasks with their status and blockers, or export them
+    Tasks(plans::TasksCommand),
+    /// Show, change or create a task
+    Task(SaveTask),
+    /// Research a task or topic and store a guide, or show one
+    Guide(plans::GuideCommand),
     /// Speak MCP on standard input and output; this is what an MCP client runs
     Mcp,
     /// Run the daemon in the foreground
@@ -150,6 +160,10 @@ async fn as_client(command: Command, output: Output) -> Result<()> {
             session.show(&GetStatus { repo: request.repo.clone().or(which), ..request }).await
         }
         Command::Forget { which, purge } => session.show(&Forget { repo: which.chosen(), purge }).await,
+        Command::Plan(command) => session.plan(command).await,
+        Command::Tasks(command) => session.tasks(command).await,
+        Command::Task(request) => session.task(request).await,
+        Command::Guide(command) => session.guide(command).await,
         Command::Shutdown => session.shutdown().await,
         Command::Mcp | Command::Serve { .. } => Ok(()),
     }

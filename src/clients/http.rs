@@ -20,8 +20,12 @@ pub fn builder() -> reqwest::ClientBuilder {
 
 /// A client for a server that the user configured.
 pub fn client_for(base_url: &str) -> Result<reqwest::Client> {
+    client_with_timeout(base_url, Duration::from_secs(120))
+}
+
+pub fn client_with_timeout(base_url: &str, timeout: Duration) -> Result<reqwest::Client> {
     let url = reqwest::Url::parse(base_url).context("read the server's address")?;
-    let mut builder = builder().redirect(reqwest::redirect::Policy::none());
+    let mut builder = builder().read_timeout(timeout).timeout(timeout).redirect(reqwest::redirect::Policy::none());
     if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
         builder = builder.no_proxy();
     }

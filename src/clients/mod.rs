@@ -2,5 +2,6 @@
 
 pub mod embedding;
 pub mod http;
+pub mod llm;
 pub mod registries;
 pub mod site;

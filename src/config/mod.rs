@@ -4,7 +4,7 @@ mod load;
 mod values;
 
 use std::net::SocketAddr;
-use std::num::{NonZeroU64, NonZeroUsize};
+use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -17,6 +17,7 @@ pub use values::{BaseUrl, Encoding};
 pub struct Config {
     pub index: Index,
     pub embedding: Embedding,
+    pub llm: Option<Llm>,
     pub http: Http,
     pub docs: Docs,
     pub repos: Vec<Repo>,
@@ -61,6 +62,46 @@ pub enum EmbeddingProvider {
     Local,
     OpenAi,
     None,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Llm {
+    pub provider: LlmProvider,
+    pub base_url: Option<BaseUrl>,
+    pub model: Option<String>,
+    pub api_key_env: Option<String>,
+    #[serde(default)]
+    pub summaries: bool,
+    /// How much code and documentation a prompt may hold.
+    #[serde(default = "Llm::context_tokens")]
+    pub context_tokens: usize,
+    #[serde(default = "Llm::max_output_tokens")]
+    pub max_output_tokens: NonZeroU32,
+    #[serde(default = "Llm::timeout_ms")]
+    pub timeout_ms: NonZeroU64,
+}
+
+impl Llm {
+    fn context_tokens() -> usize {
+        16_000
+    }
+
+    fn max_output_tokens() -> NonZeroU32 {
+        const { NonZeroU32::new(8_192).unwrap() }
+    }
+
+    fn timeout_ms() -> NonZeroU64 {
+        const { NonZeroU64::new(300_000).unwrap() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LlmProvider {
+    OpenAi,
+    Gemini,
+    Anthropic,
 }
 
 #[derive(Debug, Default, Deserialize)]

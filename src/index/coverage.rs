@@ -39,11 +39,12 @@ impl Library {
         if Arc::ptr_eq(&cached.files, &files) {
             return Ok(Arc::clone(&cached));
         }
+        let recipe = self.recipe(collection);
         let mut known = cached.files.all().iter().zip(&cached.vectors).peekable();
         let vectors = self.store.durable.read(|tx| {
             let look_up = |file: &Arc<File>| {
                 let Ok(content) = &file.content else { return Ok(None) };
-                let Some(recipe) = self.recipe() else { return Ok(Some(FileVectors::default())) };
+                let Some(recipe) = &recipe else { return Ok(Some(FileVectors::default())) };
                 while known.next_if(|(old, _)| !Arc::ptr_eq(old, file) && old.path < file.path).is_some() {}
                 if let Some((_, vectors)) = known.next_if(|(old, _)| Arc::ptr_eq(old, file) || same_text(old, file)) {
                     return Ok(vectors.clone());

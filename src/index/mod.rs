@@ -8,6 +8,7 @@ pub mod processing;
 pub mod reader;
 mod side;
 pub mod standing;
+mod summaries;
 mod tidy;
 pub mod watches;
 
@@ -20,6 +21,7 @@ use parking_lot::RwLock;
 use uuid::Uuid;
 
 use crate::clients::embedding::Embedder;
+use crate::clients::llm::Llm;
 use crate::config::Config;
 use crate::error::Result;
 use crate::graph::Graph;
@@ -40,6 +42,7 @@ pub struct Library {
     pub config: Config,
     pub store: Store,
     pub embedder: Option<Embedder>,
+    pub llm: Option<Llm>,
     pub watches: Watches,
     pub counters: Counters,
     keywords: RwLock<Option<Arc<Keywords>>>,
@@ -63,13 +66,14 @@ struct Shelves {
 }
 
 impl Library {
-    pub fn new(home: Home, config: Config, store: Store, embedder: Option<Embedder>) -> Self {
+    pub fn new(home: Home, config: Config, store: Store, embedder: Option<Embedder>, llm: Option<Llm>) -> Self {
         let watches = Watches::new(home.sockets.join("cookies"), config.index.max_watches);
         Self {
             home,
             config,
             store,
             embedder,
+            llm,
             watches,
             counters: Counters::default(),
             keywords: RwLock::default(),
@@ -156,13 +160,15 @@ impl Library {
         Ok(graph)
     }
 
-    /// Names the models that processing uses; `None` if there is nothing to process.
-    pub fn recipe(&self) -> Option<&str> {
-        self.embedder.as_ref().map(Embedder::name)
+    /// Names the models that process a collection; `None` if there is nothing to process.
+    pub fn recipe(&self, collection: &Collection) -> Option<String> {
+        let summaries = self.summariser(collection).map(|llm| format!("summaries:{}", llm.model));
+        let parts: Vec<&str> = self.embedder.iter().map(Embedder::name).chain(summaries.as_deref()).collect();
+        (!parts.is_empty()).then(|| parts.join(" "))
     }
 
-    pub fn is_paid(&self) -> bool {
-        self.embedder.as_ref().is_some_and(Embedder::is_paid)
+    pub fn is_paid(&self, collection: &Collection) -> bool {
+        self.embedder.as_ref().is_some_and(Embedder::is_paid) || self.summariser(collection).is_some()
     }
 }
 

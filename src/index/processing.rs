@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::Library;
 use super::collection::Collection;
 use super::standing::Status;
+use super::summaries::Needed;
+use super::{Library, Side};
 use crate::clients::embedding::{Embedded, Embedder, Outcome};
 use crate::code::Hash;
 use crate::code::file::{Content, File};
@@ -37,9 +38,14 @@ struct Planned {
     hash: Hash,
     /// The key and first line of each chunk.
     chunks: Vec<(VectorKey, u32)>,
+    summary: Option<Needed>,
 }
 
 impl Batch {
+    pub fn missing_summaries(&mut self) -> impl Iterator<Item = &mut Needed> {
+        self.files.iter_mut().filter_map(|planned| planned.summary.as_mut()).filter(|summary| summary.is_missing())
+    }
+
     pub fn texts(&self) -> Vec<String> {
         self.missing.iter().map(|(_, text)| text.clone()).collect()
     }
@@ -48,7 +54,7 @@ impl Batch {
 impl Library {
     /// The next batch, or `None` if there is nothing to do now. Ends the run when it is over.
     pub fn plan_batch(&self, collection: &Collection) -> Result<Option<Batch>> {
-        let (Some(embedder), id) = (&self.embedder, collection.source.id) else { return Ok(None) };
+        let (Some(_), id) = (self.recipe(collection), collection.source.id) else { return Ok(None) };
         let progress = self.store.durable.read(|tx| progress::get(tx, id))?;
         // The indexer calls again when it is done. Until then the order of files is not settled.
         if !(progress.follows || progress.run.is_some()) || !collection.is_ready_to_process() {
@@ -64,7 +70,7 @@ impl Library {
         let files_left = run.file_limit.map_or(u32::MAX, |limit| limit.saturating_sub(run.files_done));
         let mut passed_over = Vec::new();
         let batch = self.fill(
-            embedder,
+            collection,
             &pending,
             files_left.min(collection.source.batch_size) as usize,
             &run,
@@ -88,7 +94,7 @@ impl Library {
 
     fn fill(
         &self,
-        embedder: &Embedder,
+        collection: &Collection,
         pending: &[(&Arc<File>, &Content)],
         max_files: usize,
         run: &Run,
@@ -98,7 +104,8 @@ impl Library {
         let left = budget.saturating_sub(run.tokens_spent);
         // Costs are estimates. Spending only a part of what is left at once lets the bill correct
         // them before the budget is near.
-        let doubt = if let Embedder::Remote(model) = embedder { model.doubt() } else { 1 };
+        let embedder = self.embedder.as_ref();
+        let doubt = if let Some(Embedder::Remote(model)) = embedder { model.doubt() } else { 1 };
         let at_once = left / (2 * doubt);
         let mut batch = Batch::default();
         for (file, content) in pending {
@@ -106,8 +113,10 @@ impl Library {
                 break;
             }
             let Some(texts) = self.texts_to_embed(embedder, file, content)? else { continue };
-            let chunks: Vec<_> =
-                texts.iter().map(|(text, line)| (vectors::key(embedder.name(), text), *line)).collect();
+            let chunks: Vec<_> = texts
+                .iter()
+                .map(|(text, line)| (vectors::key(embedder.map_or("", Embedder::name), text), *line))
+                .collect();
             let (mut needed, mut missing) = (HashMap::new(), Vec::new());
             self.store.durable.read(|tx| {
                 for ((key, _), (text, _)) in
@@ -121,7 +130,12 @@ impl Library {
                 }
                 Ok(())
             })?;
-            let cost: u64 = missing.iter().map(|(_, text)| embedder.cost(text)).sum();
+            let summary = self.needed_summary(collection, file, content)?;
+            let cost: u64 = missing
+                .iter()
+                .filter_map(|(_, text)| Some(embedder?.cost(text)))
+                .chain(summary.iter().map(Needed::cost))
+                .sum();
             if cost > budget {
                 passed_over.push(file.path.clone());
                 continue;
@@ -136,9 +150,9 @@ impl Library {
             batch.cost += cost;
             batch.vectors.extend(needed);
             batch.missing.extend(missing);
-            batch.files.push(Planned { file: Arc::clone(file), hash: content.hash, chunks });
+            batch.files.push(Planned { file: Arc::clone(file), hash: content.hash, chunks, summary });
         }
-        batch.trim(at_once, embedder);
+        embedder.iter().for_each(|embedder| batch.trim(at_once, embedder));
         batch.reserved = if run.token_budget.is_some() { batch.cost * doubt } else { 0 };
         // A restart forgets the price, so the last tokens of a budget are not staked on a guess.
         Ok(if run.tokens_spent > 0 && batch.reserved > left { Batch::default() } else { batch })
@@ -147,10 +161,11 @@ impl Library {
     /// With each text's first line. `None` if the content has just been collected.
     fn texts_to_embed(
         &self,
-        embedder: &Embedder,
+        embedder: Option<&Embedder>,
         file: &File,
         content: &Content,
     ) -> Result<Option<Vec<(String, u32)>>> {
+        let Some(embedder) = embedder else { return Ok(Some(Vec::new())) };
         let is_worth_it = match file.role {
             Role::Source | Role::Docs => true,
             Role::Data | Role::Example | Role::Test => embedder.is_paid(),
@@ -169,7 +184,8 @@ impl Library {
 
     /// Keeps every vector that arrived, and counts the files that are whole.
     pub fn commit_batch(&self, collection: &Collection, mut batch: Batch, embedded: &Embedded) -> Result<()> {
-        let Some(embedder) = &self.embedder else { return Ok(()) };
+        let Some(recipe) = self.recipe(collection) else { return Ok(()) };
+        let repository = collection.source.stored_under;
         for ((key, _), outcome) in batch.missing.iter().zip(&embedded.outcomes) {
             match outcome {
                 Outcome::Done(vector) => {
@@ -180,7 +196,19 @@ impl Library {
                 Outcome::Refused => None,
             };
         }
-        batch.files.retain(|planned| planned.chunks.iter().all(|(key, _)| batch.vectors.contains_key(key)));
+        let is_whole = |planned: &Planned| {
+            planned.chunks.iter().all(|(key, _)| batch.vectors.contains_key(key))
+                && !planned.summary.as_ref().is_some_and(Needed::is_missing)
+        };
+        let unfinished: Vec<Planned>;
+        (batch.files, unfinished) = std::mem::take(&mut batch.files).into_iter().partition(is_whole);
+        let summaries = || {
+            batch
+                .files
+                .iter()
+                .chain(&unfinished)
+                .filter_map(|planned| Some((planned, planned.summary.as_ref()?, self.llm.as_ref()?)))
+        };
         // A version that was frozen meanwhile has a new collection.
         let reopened = self.get(collection.source.id);
         let collection = reopened.as_deref().unwrap_or(collection);
@@ -188,13 +216,22 @@ impl Library {
         let is_last = self.coverage(collection)?.pending().count() <= batch.files.len();
         self.store.durable.write(|tx| {
             // Paid for, so kept even if the collection has been deleted meanwhile.
-            batch.store_vectors(tx, embedder.name())?;
+            self.embedder.iter().try_for_each(|embedder| batch.store_vectors(tx, embedder.name()))?;
             let still_exists = progress::update(tx, collection.source.id, |progress| {
                 batch.account(progress, embedded.tokens);
                 progress.follows |= is_last;
             })?;
-            if still_exists { batch.mark_processed(tx, collection, embedder.name()) } else { Ok(()) }
+            if !still_exists {
+                return Ok(());
+            }
+            summaries().try_for_each(|(planned, summary, llm)| {
+                summary.store(tx, repository, &planned.file.path, planned.hash, llm)
+            })?;
+            batch.mark_processed(tx, collection, &recipe)
         })?;
+        if summaries().next().is_some() {
+            self.side_changed(Side::Summaries, repository);
+        }
         let vectors_of = |planned: &Planned| -> FileVectors {
             planned.chunks.iter().map(|(key, _)| batch.vectors[key].clone()).collect()
         };
@@ -211,7 +248,9 @@ impl Library {
     pub fn review_runs(&self) -> Result<()> {
         self.store.durable.write(|tx| {
             for (id, progress) in progress::list(tx)? {
-                let is_outdated = progress.run.is_some_and(|run| Some(run.recipe.as_str()) != self.recipe());
+                let is_outdated = progress.run.is_some_and(|run| {
+                    self.get(id).is_some_and(|collection| Some(run.recipe) != self.recipe(&collection))
+                });
                 if is_outdated || progress.error.is_some() {
                     progress::update(tx, id, |progress| (progress.run, progress.error) = (None, None))?;
                 }
@@ -243,6 +282,11 @@ impl Batch {
         for planned in &self.files {
             let refused = planned.chunks.iter().filter(|(key, _)| self.vectors[key].is_none());
             extend_list(&mut progress.failed_chunks, refused.map(|(_, line)| format!("{}:{line}", planned.file.path)));
+            let unsummarised = planned.summary.iter().filter(|summary| summary.is_refused());
+            extend_list(
+                &mut progress.failed_chunks,
+                unsummarised.map(|_| format!("{} (its summary)", planned.file.path)),
+            );
         }
     }
 
@@ -256,7 +300,7 @@ impl Batch {
     }
 
     fn mark_processed(&self, tx: &Tx, collection: &Collection, model: &str) -> Result<()> {
-        for Planned { file, hash, chunks } in &self.files {
+        for Planned { file, hash, chunks, .. } in &self.files {
             let keys: Vec<VectorKey> = chunks.iter().map(|(key, _)| *key).collect();
             Processed { collection: collection.source.id, recipe: model, path: &file.path, hash }.insert(tx, &keys)?;
         }

@@ -16,6 +16,7 @@ pub enum Side {
     Summaries,
     /// Outside documents that were posted.
     Documents,
+    Guides,
     /// A package's pages, made from its installed files. The owner is the package.
     Installed,
     /// A package's pages, fetched from its site. The owner is the package.
@@ -28,6 +29,7 @@ impl Side {
         let name = match self {
             Self::Summaries => "summaries",
             Self::Documents => "documents",
+            Self::Guides => "guides",
             Self::Installed => "installed",
             Self::Site => "site",
         };
@@ -61,7 +63,7 @@ impl Side {
     }
 
     fn create(self, tx: &Tx, owner: Uuid) -> Result<()> {
-        let is_a_repositorys = matches!(self, Self::Summaries | Self::Documents) && !owner.is_nil();
+        let is_a_repositorys = matches!(self, Self::Summaries | Self::Documents | Self::Guides) && !owner.is_nil();
         supplied::add_side_collection(tx, self.id(owner), is_a_repositorys.then_some(owner))?;
         progress::create(tx, self.id(owner), !matches!(self, Self::Summaries))
     }

@@ -51,8 +51,8 @@ impl Library {
         let coverage = self.coverage(collection)?;
         let is_done = reading.is_read && reading.unread == 0 && coverage.pending().next().is_none();
         let may_run_unasked = (collection.source.folder.is_some() || collection.source.is_side)
-            && (!self.is_paid() || collection.source.auto_process);
-        let status = match self.recipe() {
+            && (!self.is_paid(collection) || collection.source.auto_process);
+        let status = match self.recipe(collection) {
             _ if !reading.is_read && reading.problem.is_some() => Status::Failed,
             None if is_done => Status::Completed,
             None => Status::Pending,

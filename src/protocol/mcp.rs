@@ -68,7 +68,11 @@ impl ServerHandler for Server {
         if let Some(folder) = meta(FOLDER_KEY) {
             caller.folder = folder.as_str().map(Into::into);
         }
-        let outcome = self.api.for_caller(caller).call(handler, request.arguments.unwrap_or_default().into()).await;
+        let api = self.api.for_caller(caller);
+        // A result that nobody is left to receive must not count as delivered.
+        let outcome =
+            context.ct.run_until_cancelled(api.call(handler, request.arguments.unwrap_or_default().into())).await;
+        let outcome = outcome.ok_or_else(|| ErrorData::internal_error("The call was cancelled.", None))?;
         let (mut result, data) = match outcome.map(Outcome::into_answer) {
             Ok(Answer { text, data }) => (CallToolResult::success(vec![ContentBlock::text(text)]), data),
             Err(error) => (CallToolResult::error(vec![ContentBlock::text(error.message.clone())]), to_json(error)),

@@ -3,7 +3,10 @@
 pub mod contents;
 mod database;
 pub mod files;
+pub mod guides;
+pub mod jobs;
 pub mod packages;
+pub mod plans;
 pub mod progress;
 pub mod repos;
 pub mod stored;
@@ -25,6 +28,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/01_repositories.sql"),
     include_str!("migrations/02_code_memory.sql"),
     include_str!("migrations/03_dependencies.sql"),
+    include_str!("migrations/04_plans.sql"),
 ];
 
 pub struct Store {
@@ -45,6 +49,7 @@ impl Store {
 
 /// Deletes all that outlives a repository's index. Returns the side collections that went with it.
 pub fn purge(tx: &Tx, repository: uuid::Uuid) -> Result<Vec<uuid::Uuid>> {
+    plans::purge(tx, repository)?;
     supplied::purge(tx, repository)
 }
 

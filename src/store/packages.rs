@@ -103,3 +103,7 @@ pub fn update(tx: &Tx, dependency: &Dependency, change: impl FnOnce(&mut Package
     run(tx, sql, params![dependency.id(), to_json(&package).to_string()])?;
     Ok(package)
 }
+
+pub fn every(tx: &Tx) -> Result<Vec<Package>> {
+    all(tx, "SELECT state FROM packages", [], |row| json_column(row, 0))
+}

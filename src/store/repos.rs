@@ -149,3 +149,9 @@ pub fn forgotten(tx: &Tx, identifier: Option<&str>, path: Option<&Path>) -> Resu
         Ok((row.get(0)?, row.get(1)?, row.get(2)?))
     })
 }
+
+pub fn last_path(tx: &Tx, repository_id: Uuid) -> Result<Option<PathBuf>> {
+    one(tx, "SELECT last_path FROM repositories WHERE id = ?", [repository_id], |row| {
+        row.get::<_, String>(0).map(PathBuf::from)
+    })
+}

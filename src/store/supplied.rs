@@ -85,3 +85,8 @@ pub fn purge(tx: &Tx, repository: Uuid) -> Result<Vec<Uuid>> {
     sides.iter().chain([&repository]).try_for_each(|owner| super::stored::remove_owner(tx, *owner))?;
     Ok(sides)
 }
+
+/// What a model has said of equal bytes anywhere.
+pub fn summary_of_content(tx: &Tx, hash: &Hash, model: &str) -> Result<Option<String>> {
+    super::one(tx, "SELECT text FROM summaries WHERE hash = ? AND model = ?", params![hash, model], |row| row.get(0))
+}

@@ -105,6 +105,13 @@ async fn call(api: Api, route: &Route, request: Request) -> Result<Outcome> {
             Error::invalid(format!("The body must be a JSON object: {}.", names::explain_serde(&error.to_string())))
         })?,
     };
+    if route.method == axum::http::Method::PATCH {
+        let is_text = |name: &str| route.handler.schema()["properties"][name]["type"] == "string";
+        arguments
+            .iter_mut()
+            .filter(|(name, value)| value.is_null() && is_text(name))
+            .for_each(|(_, value)| *value = "".into());
+    }
     let Query(query) =
         Query::<Vec<(String, String)>>::try_from_uri(&parts.uri).map_err(|error| Error::invalid(error.body_text()))?;
     let Path(in_path) = Path::<HashMap<String, String>>::from_request_parts(&mut parts, &())
@@ -116,7 +123,10 @@ async fn call(api: Api, route: &Route, request: Request) -> Result<Outcome> {
 }
 
 async fn job(State(api): State<Api>, id: Result<Path<String>, PathRejection>) -> Response {
-    respond(id.map_err(|error| Error::invalid(error.body_text())).and_then(|id| api.job(&id)), StatusCode::OK)
+    match id {
+        Ok(id) => respond(api.job(&id).await, StatusCode::OK),
+        Err(error) => Error::invalid(error.body_text()).into_response(),
+    }
 }
 
 fn respond(outcome: Result<Outcome>, status: StatusCode) -> Response {

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use axum::http::{Method, StatusCode};
 
-use crate::api::{Handler, Operation, annotations, code_routes, dependencies, docs, documents, task_routes};
+use crate::api::plans::routes as plans;
+use crate::api::{Handler, Operation, annotations, code_routes, dependencies, docs, documents, guides, task_routes};
 
 pub struct Route {
     pub method: Method,
@@ -63,5 +64,18 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         get::<dependencies::WhichDependency>("/api/v1/dependencies/{id}"),
         start::<dependencies::IngestDocs>("/api/v1/dependencies/{id}/ingest-docs"),
         get::<docs::SearchDependencyDocs>("/api/v1/dependencies/docs/search"),
+        get::<guides::SearchGuides>("/api/v1/guides/search"),
+        create::<guides::PostGuide>("/api/v1/guides/synthesized"),
+        get::<guides::ListGuides>("/api/v1/guides/synthesized"),
+        get::<guides::GetGuide>("/api/v1/guides/synthesized/{id}"),
+        create::<plans::PostPlan>("/api/v1/plans"),
+        get::<plans::ListPlans>("/api/v1/plans"),
+        get::<plans::GetPlan>("/api/v1/plans/{id}"),
+        create::<plans::PutTask>("/api/v1/tasks"),
+        get::<plans::ListTasks>("/api/v1/tasks"),
+        get::<plans::GetPlanTask>("/api/v1/tasks/{id}"),
+        route::<plans::PutTask>(Method::PATCH, "/api/v1/tasks/{id}", StatusCode::OK),
+        delete::<plans::DeletePlanTask>("/api/v1/tasks/{id}"),
+        create::<plans::AddTaskDependency>("/api/v1/tasks/{id}/dependencies"),
     ]
 });

@@ -1,0 +1,180 @@
+//! `get_tasks`.
+
+use std::fmt;
+
+use clap::Args;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::Located;
+use super::views::{LISTED_TEXT_BYTES, TaskDetail, TaskView};
+use crate::actors::jobs::Work;
+use crate::actors::synthesizer::Writing;
+use crate::api::{Api, Effect, Operation, page};
+use crate::error::Result;
+use crate::names::Intent;
+use crate::plans::TaskStatus;
+use crate::store::{guides, jobs};
+use crate::text::one_line;
+
+const MAX_LISTED_PLANS: usize = 10;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema, Args)]
+#[serde(deny_unknown_fields)]
+pub struct GetTasks {
+    #[arg(long, help = "A plan's id or title (default: all of this project's)")]
+    pub plan: Option<String>,
+    /// Id, key or title; comes with its guide and last change
+    #[arg(long)]
+    pub task: Option<String>,
+    #[arg(long, help = "Only tasks with this status")]
+    pub status: Option<TaskStatus>,
+    /// Only what can be started now, best first
+    #[arg(long)]
+    #[serde(default)]
+    pub ready: bool,
+    #[arg(long, help = "Identifier or path (default: this project)")]
+    pub repo: Option<String>,
+    #[arg(long, help = "Continue an earlier listing")]
+    pub cursor: Option<String>,
+    /// The command line draws and exports a whole plan.
+    #[arg(skip)]
+    #[serde(default)]
+    #[schemars(skip)]
+    pub unabridged: bool,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct PlanName {
+    pub id: Uuid,
+    pub title: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Tasks {
+    tasks: Vec<Listed>,
+    /// Those of the tasks listed; with no task, the newest
+    plans: Vec<PlanName>,
+    total: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resolved_from: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Listed {
+    #[serde(flatten)]
+    task: TaskView,
+    #[serde(flatten)]
+    detail: TaskDetail,
+}
+
+/// Ready tasks come by priority; others stay in the order of their tree.
+pub fn select(mut all: Vec<Located>, status: Option<TaskStatus>, ready: bool) -> Vec<Located> {
+    all.retain(|found| {
+        status.is_none_or(|status| found.task().status == status) && (!ready || found.board.is_ready(found.index))
+    });
+    if ready {
+        all.sort_by_key(|found| found.task().priority);
+    }
+    all
+}
+
+impl Api {
+    pub(super) async fn task_detail(&self, found: Located, max_guide_bytes: usize) -> Result<TaskDetail> {
+        let id = found.task().id;
+        let (guide, research) = self
+            .core
+            .read(move |tx| {
+                Ok((guides::of_task(tx, id)?.into_iter().next(), jobs::latest_of_task(tx, id, Writing::NAME)?))
+            })
+            .await?;
+        let note = match research {
+            Some(None) => Some("A guide is being written.".to_owned()),
+            Some(Some(Err(error))) if guide.is_none() => Some(format!("No guide could be written: {error}")),
+            _ => None,
+        };
+        let guide = match guide {
+            Some(guide) => Some(self.current_guide(guide.id).await?.cut_to(max_guide_bytes)),
+            None => None,
+        };
+        Ok(TaskDetail { guide, note })
+    }
+}
+
+impl Operation for GetTasks {
+    const NAME: &'static str = "get_tasks";
+    const ABOUT: &'static str = "List tasks with status and blockers, or read one.";
+    const EFFECT: Effect = Effect::Reads;
+    type Reply = Tasks;
+
+    async fn run(self, api: Api) -> Result<Tasks> {
+        if let Some(asked) = self.task {
+            let found = api.task_named(asked, self.plan, self.repo, Intent::Read).await?;
+            let detail = api.task_detail(found.clone(), if self.unabridged { usize::MAX } else { 4_000 }).await?;
+            let (plans, resolved_from) =
+                (vec![PlanName { id: found.plan.id, title: found.plan.title.clone() }], found.resolved_from.clone());
+            let task = api.core.read(move |tx| TaskView::of(tx, &found, usize::MAX)).await?;
+            return Ok(Tasks {
+                tasks: vec![Listed { task, detail }],
+                plans,
+                total: 1,
+                next_cursor: None,
+                resolved_from,
+            });
+        }
+        let offset = page::offset(self.cursor.as_deref())?;
+        let scope = api.scope(self.repo, self.plan.as_deref(), Intent::Read).await?;
+        let (text_bytes, room) =
+            if self.unabridged { (usize::MAX, usize::MAX) } else { (LISTED_TEXT_BYTES, page::DEFAULT_LIST_BYTES) };
+        api.blocking(move |api| {
+            api.library().store.durable.read(|tx| {
+                let named =
+                    self.plan.as_deref().map(|plan| api.find_plan(tx, scope, plan, Intent::Read)).transpose()?;
+                let all = select(api.tasks_in(tx, scope, self.plan.as_deref(), Intent::Read)?, self.status, self.ready);
+                let tasks = page::fit(all.iter().skip(offset).map(|found| TaskView::of(tx, found, text_bytes)), room)?;
+                let mut plans =
+                    named.as_ref().map_or_else(|| api.plans_in(tx, scope), |named| Ok(vec![named.item.clone()]))?;
+                plans.retain(|plan| tasks.is_empty() || tasks.iter().any(|task| task.plan == plan.id));
+                plans.truncate(if tasks.is_empty() { MAX_LISTED_PLANS } else { usize::MAX });
+                Ok(Tasks {
+                    plans: plans.into_iter().map(|plan| PlanName { id: plan.id, title: plan.title }).collect(),
+                    total: all.len(),
+                    next_cursor: page::next_cursor(offset + tasks.len(), all.len()),
+                    tasks: tasks.into_iter().map(|task| Listed { task, detail: TaskDetail::default() }).collect(),
+                    resolved_from: named.and_then(|named| named.resolved_from),
+                })
+            })
+        })
+        .await
+    }
+}
+
+impl fmt::Display for Tasks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut lines: Vec<String> =
+            self.resolved_from.iter().map(|asked| format!("Resolved from '{asked}'.")).collect();
+        for plan in &self.plans {
+            lines.push(format!("Plan '{}' (id {})", one_line(&plan.title), plan.id));
+            lines.extend(
+                self.tasks
+                    .iter()
+                    .filter(|listed| listed.task.plan == plan.id)
+                    .map(|listed| format!("{}{}", listed.task, listed.detail)),
+            );
+        }
+        lines.extend(
+            self.tasks
+                .is_empty()
+                .then(|| if self.plans.is_empty() { "There is no plan yet." } else { "No task matches." }.to_owned()),
+        );
+        lines.extend(
+            self.next_cursor
+                .iter()
+                .map(|cursor| format!("{} tasks in all; cursor {cursor} gives the next.", self.total)),
+        );
+        f.write_str(&lines.join("\n"))
+    }
+}

@@ -1,0 +1,123 @@
+//! File summaries by the LLM, as a part of processing.
+
+use serde::Deserialize;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::collection::Collection;
+use super::{Library, Side};
+use crate::clients::http::Failure;
+use crate::clients::llm::prompt::{Prompt, object};
+use crate::clients::llm::{Llm, Miss};
+use crate::code::Hash;
+use crate::code::file::{Content, File};
+use crate::code::role::Role;
+use crate::error::Result;
+use crate::store::supplied::{self, Summary};
+use crate::store::{self, Tx, contents};
+use crate::text;
+
+const MAX_SOURCE_BYTES: usize = 12_000;
+/// Leaves room for a model that thinks before it answers.
+const MAX_OUTPUT_TOKENS: u32 = 1_000;
+const INSTRUCTION_TOKENS: u64 = 200;
+
+/// A summary that a file lacks.
+pub struct Needed {
+    prompt: Prompt,
+    state: State,
+}
+
+enum State {
+    Missing,
+    Written(String),
+    /// The provider will not summarise it, so it goes without.
+    Refused,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    summary: String,
+}
+
+impl Needed {
+    pub fn cost(&self) -> u64 {
+        match self.state {
+            State::Missing => {
+                text::tokens(&self.prompt.user) as u64 + INSTRUCTION_TOKENS + u64::from(MAX_OUTPUT_TOKENS)
+            }
+            _ => 0,
+        }
+    }
+
+    pub fn is_missing(&self) -> bool {
+        matches!(self.state, State::Missing)
+    }
+
+    pub fn is_refused(&self) -> bool {
+        matches!(self.state, State::Refused)
+    }
+
+    /// Returns the tokens spent, and the failure that should end the batch.
+    pub async fn write(&mut self, llm: &Llm, shutdown: &CancellationToken) -> (u64, Option<Failure>) {
+        let Some((answer, tokens)) = shutdown.run_until_cancelled(llm.ask_once::<Answer>(&self.prompt)).await else {
+            return (self.cost(), None);
+        };
+        match answer {
+            Ok(Answer { summary }) if !summary.trim().is_empty() => {
+                self.state = State::Written(text::shorten(summary.trim(), 2_000).into_owned())
+            }
+            Err(Miss::Request(failure)) => return (tokens, Some(failure)),
+            _ => self.state = State::Refused,
+        }
+        (tokens, None)
+    }
+
+    pub fn store(&self, tx: &Tx, repository: Uuid, path: &str, hash: Hash, llm: &Llm) -> Result<()> {
+        let State::Written(text) = &self.state else { return Ok(()) };
+        let summary = Summary {
+            id: Uuid::new_v4(),
+            hash: Some(hash),
+            text: text.clone(),
+            model: Some(llm.model.clone()),
+            created_at: store::now(),
+        };
+        Side::add_summary(tx, repository, path, &summary)
+    }
+}
+
+impl Library {
+    /// The model that summarises this collection's files, if one does.
+    pub fn summariser(&self, collection: &Collection) -> Option<&Llm> {
+        self.llm.as_ref().filter(|llm| llm.config.summaries && !collection.source.is_side)
+    }
+
+    pub(super) fn needed_summary(
+        &self,
+        collection: &Collection,
+        file: &File,
+        content: &Content,
+    ) -> Result<Option<Needed>> {
+        let is_wanted = file.role == Role::Source && content.bytes > 0 && collection.source.folder.is_some();
+        let Some(llm) = self.summariser(collection).filter(|_| is_wanted) else { return Ok(None) };
+        let (latest, reusable) = self.store.durable.read(|tx| {
+            Ok((
+                supplied::summaries(tx, collection.source.stored_under, &file.path)?.into_iter().next(),
+                supplied::summary_of_content(tx, &content.hash, &llm.model)?,
+            ))
+        })?;
+        if latest.is_some_and(|latest| latest.hash == Some(content.hash)) {
+            return Ok(None);
+        }
+        let Some(body) = self.store.cache.read(|tx| contents::body(tx, content.id))? else { return Ok(None) };
+        let mut prompt = Prompt::new(
+            "You summarise source files for programmers who are searching a codebase.",
+            object(json!({"summary": {"type": "string", "maxLength": 600}})),
+        )
+        .data(&file.path, text::prefix(&body.text, MAX_SOURCE_BYTES))
+        .say("In at most three sentences, say what this file is for and what it offers.");
+        prompt.max_tokens = Some(MAX_OUTPUT_TOKENS);
+        Ok(Some(Needed { prompt, state: reusable.map_or(State::Missing, State::Written) }))
+    }
+}

@@ -1,0 +1,172 @@
+//! Tasks as a caller or a model lists them, and how such a list becomes, or revises, a plan.
+
+use std::collections::{HashMap, HashSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::board::Board;
+use super::{DEFAULT_PRIORITY, MAX_TASKS, Task, TaskStatus, label, too_many_tasks};
+use crate::error::{Error, Result};
+use crate::search::query::check_length;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Draft {
+    pub key: Option<String>,
+    pub title: String,
+    pub description: Option<String>,
+    /// A key
+    pub parent: Option<String>,
+    /// Keys
+    pub depends_on: Option<Vec<String>>,
+    pub priority: Option<std::num::NonZeroU32>,
+    pub classification: Option<String>,
+    pub needs_research: Option<bool>,
+    /// A ticked box in a Markdown list.
+    #[serde(skip)]
+    pub is_done: bool,
+}
+
+/// A plan's tasks after a revision.
+pub struct Revision {
+    pub board: Board,
+    pub descriptions: HashMap<Uuid, String>,
+    pub removed: Vec<Uuid>,
+}
+
+/// Tasks that have been started or finished stay as they are, with their ancestors. A listed task
+/// with the title of an existing one is that one; so is one with the key of a task not yet started.
+pub fn revise(current: &Board, drafts: &[Draft]) -> Result<Revision> {
+    if drafts.len() > MAX_TASKS {
+        return Err(too_many_tasks());
+    }
+    let is_started = |task: &Task| task.status != TaskStatus::Todo;
+    let kept: HashSet<usize> = (0..current.tasks.len())
+        .filter(|&task| is_started(&current.tasks[task]))
+        .flat_map(|task| current.lineage(task))
+        .collect();
+    let keys = keys(drafts)?;
+    let same = identify(current, drafts, &keys, &kept);
+
+    let mut tasks: Vec<Task> = current
+        .tasks
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| kept.contains(index))
+        .map(|(_, task)| task.clone())
+        .collect();
+    let mut ids: HashMap<String, Uuid> = tasks.iter().map(|task| (task.key.clone(), task.id)).collect();
+    let mut taken: HashSet<String> = ids.keys().chain(&keys).cloned().collect();
+    let (mut descriptions, mut listed) = (HashMap::new(), Vec::new());
+    for ((draft, key), same) in drafts.iter().zip(&keys).zip(same) {
+        if let Some(task) = same.filter(|task| kept.contains(task)) {
+            ids.insert(key.clone(), current.tasks[task].id);
+            continue;
+        }
+        let mut own_key = key.clone();
+        while tasks.iter().take(kept.len()).any(|kept| kept.key == own_key)
+            || (own_key != *key && !taken.insert(own_key.clone()))
+        {
+            own_key.push('+');
+        }
+        let task = draft.task(own_key, same.map(|task| &current.tasks[task]))?;
+        descriptions.insert(task.id, draft.description.clone().unwrap_or_default());
+        ids.insert(key.clone(), task.id);
+        listed.push((tasks.len(), draft));
+        tasks.push(task);
+    }
+    for (index, draft) in listed {
+        let id_of = |key: &String| {
+            ids.get(key.trim()).copied().ok_or_else(|| {
+                let mut error =
+                    crate::names::not_found("task key", key, &ids.keys().map(String::as_str).collect::<Vec<_>>());
+                (error.code, error.message) = (
+                    crate::error::Code::Invalid,
+                    format!("The task '{}' refers to an unknown key. {error}", draft.title),
+                );
+                error
+            })
+        };
+        tasks[index].parent = draft.parent.as_ref().filter(|key| !key.is_empty()).map(id_of).transpose()?;
+        tasks[index].depends_on = draft.depends_on.iter().flatten().map(id_of).collect::<Result<_>>()?;
+    }
+    let remaining: HashSet<Uuid> = tasks.iter().map(|task| task.id).collect();
+    for (task, position) in tasks.iter_mut().zip(0..) {
+        let mut seen = HashSet::new();
+        task.position = position;
+        task.depends_on.retain(|id| remaining.contains(id) && seen.insert(*id));
+    }
+    let board = Board::new(tasks);
+    board.check()?;
+    Ok(Revision {
+        board,
+        descriptions,
+        removed: current.tasks.iter().map(|task| task.id).filter(|id| !remaining.contains(id)).collect(),
+    })
+}
+
+/// A task with no key is numbered.
+fn keys(drafts: &[Draft]) -> Result<Vec<String>> {
+    let mut titles: HashMap<String, &str> = HashMap::new();
+    for (key, draft) in drafts.iter().filter_map(|draft| Some((draft.key.as_ref()?, draft))) {
+        if let Some(other) = titles.insert(label("key", key)?, &draft.title) {
+            return Err(Error::invalid(format!(
+                "The key '{key}' is a duplicate: both '{other}' and '{}' have it. Give each task its own.",
+                draft.title
+            )));
+        }
+    }
+    let mut numbers = (1..).map(|number: u32| number.to_string()).filter(|key| !titles.contains_key(key));
+    Ok(drafts
+        .iter()
+        .filter_map(|draft| draft.key.as_deref().map(|key| key.trim().to_owned()).or_else(|| numbers.next()))
+        .collect())
+}
+
+/// For each draft, the existing task that it stands for.
+fn identify(current: &Board, drafts: &[Draft], keys: &[String], kept: &HashSet<usize>) -> Vec<Option<usize>> {
+    let mut by_title: HashMap<String, Vec<usize>> = HashMap::new();
+    current
+        .tasks
+        .iter()
+        .enumerate()
+        .rev()
+        .for_each(|(index, task)| by_title.entry(task.title.to_lowercase()).or_default().push(index));
+    let same: Vec<Option<usize>> =
+        drafts.iter().map(|draft| by_title.get_mut(&draft.title.trim().to_lowercase())?.pop()).collect();
+    let free: HashMap<&str, usize> = by_title
+        .into_values()
+        .flatten()
+        .filter(|task| !kept.contains(task))
+        .map(|task| (current.tasks[task].key.as_str(), task))
+        .collect();
+    let by_key = |draft: &Draft, key: &String| free.get(key.as_str()).copied().filter(|_| draft.key.is_some());
+    same.into_iter()
+        .zip(drafts.iter().zip(keys))
+        .map(|(same, (draft, key))| same.or_else(|| by_key(draft, key)))
+        .collect()
+}
+
+impl Draft {
+    fn task(&self, key: String, existing: Option<&Task>) -> Result<Task> {
+        check_length("description", self.description.as_deref().unwrap_or_default())?;
+        let fresh = Task::new(key, label("title", &self.title)?, 0);
+        Ok(Task {
+            id: existing.map_or(fresh.id, |task| task.id),
+            created_at: existing.map_or(fresh.created_at, |task| task.created_at),
+            assignee: existing.and_then(|task| task.assignee.clone()),
+            status: if self.is_done { TaskStatus::Done } else { TaskStatus::Todo },
+            priority: self.priority.map_or(DEFAULT_PRIORITY, u32::from),
+            classification: self
+                .classification
+                .as_deref()
+                .filter(|text| !text.trim().is_empty())
+                .map(|text| label("classification", text))
+                .transpose()?,
+            needs_research: self.needs_research.unwrap_or(false),
+            ..fresh
+        })
+    }
+}
