@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::resolve::parent;
 use super::{FileIndex, Graph, Link};
-use crate::code::import::DEFAULT_EXPORT;
+use crate::code::import::{DEFAULT_EXPORT, Style};
 use crate::code::language::Grammar;
 use crate::code::outline::Kind;
 use crate::error::Result;
@@ -93,12 +93,18 @@ impl<'a> Explorer<'a> {
             return Ok(false);
         }
         let body = self.body(file)?;
-        Ok(body
-            .analysis
-            .outline
+        let outline = &body.analysis.outline;
+        let is_imported = || {
+            self.graph
+                .imports(file)
+                .any(|(import, _)| import.style == Style::Plain && import.local.as_deref() == Some(name))
+        };
+        let mut named = outline
             .definitions
             .iter()
-            .any(|found| found.name == name && found.kind.is_symbol() && found.kind != Kind::Method))
+            .filter(|found| found.name == name && found.kind.is_symbol() && found.kind != Kind::Method);
+        // A nested definition does not hide an import from the rest of the file.
+        Ok(named.any(|found| found.parent.is_none() || !is_imported()))
     }
 
     /// The meaning of `a.b.c` or `a::b::c`, and the parts left over once it reached a definition.
@@ -118,6 +124,13 @@ impl<'a> Explorer<'a> {
         // What a CommonJS module assigns to `module.exports` stands for the module.
         if let Meaning::Module(files) = &meaning
             && let item @ Meaning::Item(..) = self.member(files, DEFAULT_EXPORT, &mut Seen::default())?
+        {
+            meaning = item;
+        }
+        // A module cannot be called, so this is the function that its parent re-exports in its name.
+        if let (Meaning::Module(files), Some(name), Some(Grammar::Rust | Grammar::Python)) =
+            (&meaning, parts.last(), self.grammar(file))
+            && let item @ Meaning::Item(..) = self.member(files, name, &mut Seen::default())?
         {
             meaning = item;
         }
@@ -193,10 +206,17 @@ impl<'a> Explorer<'a> {
                 .collect(),
             Some(Grammar::C | Grammar::Cpp) if !definers.is_empty() => {
                 let headers = self.included(file);
-                let is_behind = |other: FileIndex| {
-                    headers.iter().any(|&header| header == other || subject(path(header)).1 == subject(path(other)).1)
+                let behind = |is_its_header: &dyn Fn(&str, &str) -> bool| -> Vec<FileIndex> {
+                    let is_behind =
+                        |&other: &FileIndex| headers.iter().any(|&header| is_its_header(path(header), path(other)));
+                    definers.iter().copied().filter(is_behind).collect()
                 };
-                let behind: Vec<FileIndex> = definers.iter().copied().filter(|&other| is_behind(other)).collect();
+                let beside = behind(&|header, source| subject(header) == subject(source));
+                let apart = || {
+                    Some(behind(&|header, source| subject(header).1 == subject(source).1))
+                        .filter(|_| definers.len() == 1)
+                };
+                let behind = if beside.is_empty() { apart().unwrap_or_default() } else { beside };
                 // With one definition in all, a header that declares the name can mean no other.
                 let is_declared = || {
                     Ok::<_, crate::error::Error>(self.mentioning(name)?.iter().any(|mention| headers.contains(mention)))

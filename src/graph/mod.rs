@@ -4,6 +4,8 @@
 //! set of files, when first asked for, so it can never disagree with a fresh index.
 
 pub mod callers;
+mod judge;
+mod locals;
 mod meaning;
 mod receivers;
 mod resolve;

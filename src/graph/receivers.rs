@@ -14,7 +14,12 @@ const SELF_WORDS: [&str; 6] = ["self", "this", "cls", "Self", "$this", "static"]
 pub fn path_parts(text: &str) -> Option<Vec<&str>> {
     let parts: Vec<&str> =
         text.split(|c: char| ".:->?\\".contains(c) || c.is_whitespace()).filter(|part| !part.is_empty()).collect();
-    (!parts.is_empty() && parts.len() <= 12 && parts.iter().all(|part| part.chars().all(is_name_char))).then_some(parts)
+    // In a Rust macro, `make().send()` is recorded as `.send`.
+    (!text.starts_with(['.', ':'])
+        && !parts.is_empty()
+        && parts.len() <= 12
+        && parts.iter().all(|part| part.chars().all(is_name_char)))
+    .then_some(parts)
 }
 
 /// Splits `a::B(rest` into `a::B` and `(rest`.
@@ -32,13 +37,38 @@ fn enclosing_type(outline: &Outline, line: u32) -> Option<&str> {
     )
 }
 
+fn bare_receiver<'b>(body: &'b Body, call: &Call) -> &'b str {
+    call.receiver(&body.text).trim_end_matches(|c: char| ".:->?".contains(c) || c.is_whitespace())
+}
+
+/// Whether the text names the type of what a method is called on, be it ours or not.
+pub fn has_stated_type(body: &Body, call: &Call) -> bool {
+    let receiver = bare_receiver(body, call);
+    let is_type = |path: &str| path.rsplit(['.', ':']).next().is_some_and(|last| last.starts_with(char::is_uppercase));
+    is_type(receiver) || declared_type(body, call, receiver).is_some_and(is_type)
+}
+
+/// The text of the type whose method holds a line.
+fn enclosing_type_text(body: &Body, line: u32) -> Option<&str> {
+    let outline = &body.analysis.outline;
+    let name = enclosing_type(outline, line)?;
+    let named = outline
+        .definitions
+        .iter()
+        .filter(|found| found.name == name && found.kind.holds_methods() && found.kind != Kind::Impl);
+    let found = named.max_by_key(|found| (found.first_line..=found.last_line).contains(&line))?;
+    let text = body.text.get(found.signature.start as usize..)?;
+    let lines = text.split_inclusive('\n').take((found.last_line + 1).saturating_sub(found.name_line) as usize);
+    Some(&text[..lines.map(str::len).sum()])
+}
+
 impl Explorer<'_> {
     /// The types to look for the method in, nearest first. Empty if the receiver's type is unknown.
     pub(super) fn receiver_lineage(&self, file: FileIndex, body: &Body, call: &Call) -> Result<Vec<Meaning>> {
-        let receiver = call.receiver(&body.text).trim_end_matches(|c: char| ".:->?".contains(c) || c.is_whitespace());
+        let receiver = bare_receiver(body, call);
         let is_super = ["super", "base", "parent"].contains(&leading_path(receiver).0) && !receiver.contains('.');
         let type_name = match receiver {
-            _ if receiver.is_empty() || is_super || SELF_WORDS.contains(&receiver) => {
+            _ if call.receiver(&body.text).is_empty() || is_super || SELF_WORDS.contains(&receiver) => {
                 enclosing_type(&body.analysis.outline, call.line)
             }
             _ if path_parts(receiver).is_none() => constructed_type(receiver.trim_start_matches('(')),
@@ -74,20 +104,20 @@ impl Explorer<'_> {
         Ok(body.analysis.outline.definitions.iter().find(is_type).map(|definition| read(&body, definition)))
     }
 
-    /// A type, then the types that its declaration extends.
+    /// A type, then the types that its declaration extends: depth first, with a shared base after
+    /// all that extend it, which is Python's order in all but contrived cases.
     fn lineage(&self, own: Meaning) -> Result<Vec<Meaning>> {
-        let (mut lineage, mut next) = (vec![own], 0);
-        while let Some(item @ Meaning::Item(file, _)) = lineage.get(next).filter(|_| lineage.len() < MAX_ANCESTORS) {
-            let file = *file;
-            for base in self
-                .with_type_definition(item, |body, definition| {
-                    base_names(definition.signature_text(&body.text), &definition.name)
-                })?
-                .unwrap_or_default()
-            {
-                lineage.extend(self.type_named(file, &base)?.filter(|base| !lineage.contains(base)));
+        let (mut lineage, mut pending) = (Vec::new(), vec![own]);
+        for _ in 0..MAX_ANCESTORS {
+            let Some(item @ Meaning::Item(file, _)) = pending.pop() else { break };
+            let bases = self.with_type_definition(&item, |body, definition| {
+                base_names(definition.signature_text(&body.text), &definition.name)
+            })?;
+            for base in bases.unwrap_or_default().iter().rev() {
+                pending.extend(self.type_named(file, base)?.filter(|base| *base != item));
             }
-            next += 1;
+            lineage.retain(|earlier| *earlier != item);
+            lineage.push(item);
         }
         Ok(lineage)
     }
@@ -124,7 +154,7 @@ fn constructed_type(expression: &str) -> Option<&str> {
 }
 
 /// The type written at the variable's last declaration or assignment before the call. A field may
-/// be declared anywhere in the file.
+/// be declared anywhere in its type.
 fn declared_type<'b>(body: &'b Body, call: &Call, receiver: &str) -> Option<&'b str> {
     let outline = &body.analysis.outline;
     let field = SELF_WORDS
@@ -134,7 +164,7 @@ fn declared_type<'b>(body: &'b Body, call: &Call, receiver: &str) -> Option<&'b 
     let functions = std::iter::successors(outline.innermost_at(call.line), |inner| outline.parent(inner))
         .filter(|found| found.kind.is_callable());
     let region = match (field, functions.last()) {
-        (Some(_), _) => &body.text,
+        (Some(_), _) => enclosing_type_text(body, call.line)?,
         (None, function) => {
             body.text.get(function.map_or(0, |function| function.signature.start) as usize..call.start as usize)?
         }

@@ -77,7 +77,7 @@ pub fn side_collections(tx: &Tx) -> Result<Vec<Uuid>> {
 
 /// Returns the side collections that went with it.
 pub fn purge(tx: &Tx, repository: Uuid) -> Result<Vec<Uuid>> {
-    for table in ["summaries", "supplied_edges", "posted_paths"] {
+    for table in ["summaries", "supplied_edges", "posted_paths", "synced_files"] {
         run(tx, &format!("DELETE FROM {table} WHERE repository_id = ?"), [repository])?;
     }
     let sides =

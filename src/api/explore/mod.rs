@@ -61,6 +61,16 @@ enum Subject {
     Symbol(symbol::SymbolView),
 }
 
+/// A line costs at least this much room, so that what fits in 8 KB also fits in 200 lines.
+const BYTES_PER_LINE: usize = 42;
+
+/// The room that an item takes. One of several lines also has a heading and a gap.
+fn cost(item: &impl Serialize) -> usize {
+    let json = serde_json::to_string(item).unwrap_or_default();
+    let breaks = json.matches("\\n").count();
+    (json.len() + 1).max(BYTES_PER_LINE * if breaks == 0 { 1 } else { breaks + 5 })
+}
+
 /// Shares a reply's room among its lists. One cursor holds the position in each.
 struct Pages {
     offsets: std::vec::IntoIter<usize>,
@@ -85,7 +95,7 @@ impl Pages {
             ends: Vec::new(),
             is_continuation,
             has_more: false,
-            bytes_left: page::DEFAULT_LIST_BYTES + 500,
+            bytes_left: page::DEFAULT_LIST_BYTES + 200,
             totals: BTreeMap::new(),
             notes: Vec::new(),
         })
@@ -100,8 +110,17 @@ impl Pages {
         convert: impl Fn(&U) -> Result<T>,
     ) -> Result<Vec<T>> {
         let offset = self.offsets.next().unwrap_or(0);
-        let items = page::fit(all.iter().skip(offset).map(convert), self.bytes_left * percent / 100)?;
-        self.bytes_left = self.bytes_left.saturating_sub(page::json_bytes(&items));
+        let (mut items, mut used) = (Vec::new(), 0);
+        for item in all.iter().skip(offset).map(convert) {
+            let item = item?;
+            let cost = cost(&item);
+            if used + cost > self.bytes_left * percent / 100 && !items.is_empty() {
+                break;
+            }
+            used += cost;
+            items.push(item);
+        }
+        self.bytes_left = self.bytes_left.saturating_sub(used);
         self.ends.push(offset + items.len());
         self.has_more |= offset + items.len() < all.len();
         if items.len() < all.len() {

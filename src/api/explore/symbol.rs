@@ -5,7 +5,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Pages, section, steps_away};
+use super::{BYTES_PER_LINE, Pages, section, steps_away};
+use crate::api::page;
 use crate::code::outline::Kind;
 use crate::code::role::Role;
 use crate::error::Result;
@@ -133,8 +134,8 @@ fn definition(explorer: &Explorer, symbol: &Symbol, max_body_bytes: usize) -> Re
         .skip(start_line as usize - 1)
         .take((found.last_line + 1).saturating_sub(start_line) as usize)
         .collect();
-    let whole = whole.join("\n");
-    let shown = text::prefix(&whole, max_body_bytes);
+    let whole = whole.join("\n").trim_end().to_owned();
+    let shown = opening(&whole, max_body_bytes);
     let body_is_cut = shown.len() < whole.len();
     let signature = found.signature_text(&body.text);
     // Python's comments before the first statement are not part of the signature.
@@ -144,6 +145,8 @@ fn definition(explorer: &Explorer, symbol: &Symbol, max_body_bytes: usize) -> Re
         .flat_map(str::split_whitespace)
         .collect::<Vec<_>>()
         .join(" ");
+    let doc = plain_comment(found.doc_text(&body.text));
+    let doc_shown = opening(&doc, (max_body_bytes / 4).max(120));
     Ok(DefinitionView {
         name: symbol.qualified_name(),
         kind: found.kind,
@@ -151,11 +154,28 @@ fn definition(explorer: &Explorer, symbol: &Symbol, max_body_bytes: usize) -> Re
         start_line,
         end_line: found.last_line,
         signature: shorten(signature.trim_end_matches([':', ';', '{', ' ']), 300).into_owned(),
-        doc: Some(shorten(&plain_comment(found.doc_text(&body.text)), (max_body_bytes / 4).max(120)).into_owned())
+        doc: Some(if doc_shown.len() < doc.len() { format!("{doc_shown}…") } else { doc.clone() })
             .filter(|doc| !doc.is_empty()),
-        body: shown.rsplit_once('\n').filter(|_| body_is_cut).map_or(shown, |(lines, _)| lines).to_owned(),
+        body: shown.to_owned(),
         body_is_cut,
     })
+}
+
+/// The whole lines that fit once escaped as JSON, or else a part of the first.
+fn opening(text: &str, room: usize) -> &str {
+    let (mut bytes, mut end) = (0, 0);
+    for line in text.split_inclusive('\n').take(room / BYTES_PER_LINE) {
+        bytes += page::json_bytes(&line) - 2;
+        if bytes > room {
+            break;
+        }
+        end += line.len();
+    }
+    if end == 0 {
+        text::prefix(text.lines().next().unwrap_or_default(), room / 2)
+    } else {
+        text[..end].trim_end_matches('\n')
+    }
 }
 
 impl fmt::Display for SymbolView {

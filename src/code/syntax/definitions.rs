@@ -105,6 +105,14 @@ impl Walk<'_> {
         found.name.kind().ends_with("identifier").then_some(())
     }
 
+    /// Part of a JavaScript object or its type. What `module.exports` holds counts as the module's own.
+    pub(super) fn is_property(&self, node: Node, ancestors: &[Node]) -> bool {
+        match ancestors {
+            [.., holder, object] if object.kind() == "object" => !self.source(*holder).starts_with("module.exports"),
+            _ => node.kind() == "method_signature",
+        }
+    }
+
     fn is_named_by_binding(&self, ancestors: &[Node]) -> bool {
         let bindings = ["variable_declarator", "assignment_expression", "pair"];
         ancestors.last().is_some_and(|parent| bindings.contains(&parent.kind()))

@@ -145,13 +145,23 @@ impl<'a> Walk<'a> {
         Some(())
     }
 
-    /// `module.exports = name`.
+    /// `module.exports = name`, `module.exports = { other: name }` or `exports.other = name`.
     pub(super) fn commonjs_export(&mut self, assignment: Node) -> Option<()> {
-        let value = assignment
-            .child_by_field_name("right")
-            .filter(|_| self.source(assignment).starts_with("module.exports ="))?;
-        let name = if value.kind() == "identifier" { self.source(value) } else { self.field(value, "name")? };
-        self.bind("", Some(name), Some(DEFAULT_EXPORT), first_line(assignment), Style::Export);
+        let (left, value) = (self.field(assignment, "left")?, assignment.child_by_field_name("right")?);
+        let exported = match left.trim_start_matches("module.").strip_prefix("exports")? {
+            "" if value.kind() == "object" => {
+                let pair = |pair| Some((self.field(pair, "key")?, Node::child_by_field_name(&pair, "value")?));
+                children(value).into_iter().filter_map(pair).collect()
+            }
+            "" => vec![(DEFAULT_EXPORT, value)],
+            property => vec![(property.strip_prefix('.')?, value)],
+        };
+        for (local, value) in exported {
+            let name = if value.kind() == "identifier" { Some(self.source(value)) } else { self.field(value, "name") };
+            if name.is_some() {
+                self.bind("", name, Some(local), first_line(value), Style::Export);
+            }
+        }
         Some(())
     }
 

@@ -157,7 +157,9 @@ impl<'a> Walk<'a> {
             return;
         }
         let parent = self.open.last().map(|&(index, _)| index);
-        let is_member = found.receiver.is_some() || self.enclosing().is_some_and(Kind::holds_methods);
+        let is_member = found.receiver.is_some()
+            || self.is_property(node, ancestors)
+            || self.enclosing().is_some_and(Kind::holds_methods);
         let start_line = first_line(found.whole);
         let preamble = self.preamble.take().filter(|preamble| preamble.last_line + 1 >= start_line);
         let signature_end = found.body.map_or(node.end_byte(), |body| body.start_byte());
