@@ -18,6 +18,21 @@ fn facts(mut mcp: Mcp, world: &World) -> BTreeSet<String> {
     let repo = json!(world.repo);
     let mut facts = chunks(&mut mcp, &repo);
     facts.extend(files(&mut mcp, &repo));
+    facts.extend(edges(&mut mcp, world));
+    facts
+}
+
+fn edges(mcp: &mut Mcp, world: &World) -> Vec<String> {
+    let paths = FOLDERS.iter().flat_map(|folder| FILES.map(|file| std::path::Path::new(folder).join(file)));
+    let paths = paths.filter(|path| world.repo.join(path).is_file()).map(|path| json!(path));
+    let mut facts = Vec::new();
+    for target in paths.chain(["walrus", "zebra", "otter"].map(Value::from)) {
+        let reply =
+            mcp.result("explore_code", json!({"target": target, "repo": world.repo}))["structuredContent"].take();
+        for list in ["imports", "imported_by", "callers"] {
+            facts.extend(reply[list].as_array().into_iter().flatten().map(|edge| format!("{target} {list} {edge}")));
+        }
+    }
     facts
 }
 
@@ -57,7 +72,10 @@ fn pick<'a>(random: &mut Rng, options: &[&'a str]) -> &'a str {
 
 fn text(random: &mut Rng) -> String {
     let word = pick(random, &["walrus", "zebra", "otter"]);
-    format!("{}def {word}():\n    return {}\n", "\n".repeat(random.usize(..4)), random.u8(..4))
+    let module = pick(random, &[".a", ".b", "..b", ".deep.b", "core.b", "lib.deep.c", "c"]);
+    let called = pick(random, &["walrus", "zebra", "otter"]);
+    let gap = "\n".repeat(random.usize(..4));
+    format!("from {module} import {called}\n{gap}def {word}():\n    return {called}({})\n", random.u8(..4))
 }
 
 /// Many of these are impossible, such as renaming what is not there, and so change nothing.
