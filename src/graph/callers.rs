@@ -95,17 +95,18 @@ impl Explorer<'_> {
     fn direct_callers(&self, symbols: &[Symbol]) -> Result<Vec<Caller>> {
         let name = symbols[0].name.as_str();
         let targets = self.targets(symbols)?;
-        let aliases: Vec<_> = targets.bindings.iter().filter(|(_, local)| *local != name).collect();
-        let files: BTreeSet<FileIndex> =
-            self.files_with(Field::Called, name)?.into_iter().chain(aliases.iter().map(|(file, _)| *file)).collect();
+        // An alias can be called where it is not bound, as in `module.alias()`.
+        let names: BTreeSet<&str> = targets.bindings.iter().map(|(_, local)| *local).chain([name]).collect();
+        let mut files = BTreeSet::new();
+        for name in &names {
+            files.extend(self.files_with(Field::Called, name)?);
+        }
         let family = |file| self.grammar(file).map(Grammar::family);
 
         let mut callers: Vec<Caller> = Vec::new();
         for file in files.into_iter().filter(|&file| symbols.iter().any(|symbol| family(symbol.file) == family(file))) {
             let body = self.body(file)?;
-            let is_wanted = |called: &str| {
-                called == name || aliases.iter().any(|(place, alias)| *place == file && *alias == called)
-            };
+            let is_wanted = |called: &str| names.contains(called);
             for call in body.analysis.outline.calls.iter().filter(|call| call.names(&body.text).any(is_wanted)) {
                 let Some(confidence) = self.judge(file, &body, call, &targets)? else { continue };
                 let within =
@@ -151,27 +152,26 @@ impl Explorer<'_> {
         for file in files {
             let (body, mut line, mut counted_to) = (self.body(file)?, 1, 0);
             let (text, outline) = (&body.text, &body.analysis.outline);
-            for (start, _) in text.match_indices(name).filter(|(start, _)| {
-                !text[..*start].ends_with(is_name_char)
-                    && !text[start + name.len()..].starts_with(is_name_char)
-                    && (!is_method || [".", "::", "->"].iter().any(|access| text[..*start].ends_with(access)))
-            }) {
+            let is_whole = |start: usize| {
+                !text[..start].ends_with(is_name_char) && !text[start + name.len()..].starts_with(is_name_char)
+            };
+            let is_member = |start: usize| [".", "::", "->"].iter().any(|access| text[..start].ends_with(access));
+            let starts = text.match_indices(name).map(|(start, _)| start);
+            for start in starts.filter(|&start| is_whole(start) && (!is_method || is_member(start))) {
                 line += text[counted_to..start].matches('\n').count() as u32;
                 counted_to = start;
                 let quoted = line_at(text, start);
-                let is_other_use = !outline
-                    .calls
-                    .iter()
-                    .any(|call| call.line == line && call.names(text).any(|called| called == name))
-                    && !outline.definitions.iter().any(|found| {
-                        (found.name_line == line && found.name == name) || found.doc.contains(&(start as u32))
-                    })
-                    && !["#", "//", "/*", "* ", "import ", "from ", "use ", "pub use "]
-                        .iter()
-                        .any(|opening| quoted.starts_with(opening))
-                    && !(quoted.trim_end_matches(',') == name
-                        && self.graph.imports(file).any(|(import, _)| import.local.as_deref() == Some(name)));
-                if is_other_use
+                let is_called =
+                    outline.calls.iter().any(|call| call.line == line && call.names(text).any(|called| called == name));
+                let is_defined = outline.definitions.iter().any(|found| {
+                    (found.name_line == line && found.name == name) || found.doc.contains(&(start as u32))
+                });
+                let is_comment = ["#", "//", "/*", "* "].iter().any(|opening| quoted.starts_with(opening));
+                let is_imported =
+                    ["import ", "from ", "use ", "pub use "].iter().any(|opening| quoted.starts_with(opening))
+                        || (quoted.trim_end_matches(',') == name
+                            && self.graph.imports(file).any(|(import, _)| import.local.as_deref() == Some(name)));
+                if !(is_called || is_defined || is_comment || is_imported)
                     && mentions.last().is_none_or(|(last_file, last_line, _)| (*last_file, *last_line) != (file, line))
                 {
                     mentions.push((file, line, quoted));

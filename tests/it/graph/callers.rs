@@ -176,6 +176,9 @@ export default send;
 //- index.ts
 export { send as post } from './mail';
 export * as mail from './mail';
+//- whole.ts
+import * as all from './index';
+all.post(); // =certain
 //- app.ts
 import deliver, { send } from './mail';
 import { post, mail } from './index';
@@ -209,6 +212,8 @@ const mail = require('./mail');
 const { post } = require('./mail');
 mail.sendMail(); // =certain
 post(); // =certain
+mail.post(); // =certain
+other.post();
 function late() {
   const { sendMail } = require('./mail');
   sendMail(); // =certain
