@@ -197,7 +197,7 @@ impl Explorer<'_> {
         qualifiers: &[&str],
         only_in: Option<FileIndex>,
     ) -> Result<Resolved<Target>> {
-        let shortlist = self.similar_names(name)?;
+        let shortlist = self.similar_names(name, qualifiers.last().copied())?;
         let mut respelt = Vec::new();
         for candidate in shortlist.iter().filter(|candidate| fold(candidate) == fold(name)) {
             respelt.extend(
@@ -230,9 +230,11 @@ impl Explorer<'_> {
         Err(names::not_found("symbol", asked, &candidates.iter().map(String::as_str).collect::<Vec<_>>()))
     }
 
-    fn similar_names(&self, name: &str) -> Result<Vec<String>> {
-        let name = Name::new(name);
-        self.scope.terms(Field::Defined, |candidate| name.roughly(candidate), SHORTLIST)
+    /// Like either one. Reading every name is most of the cost, so it is done once.
+    fn similar_names(&self, name: &str, owner: Option<&str>) -> Result<Vec<String>> {
+        let asked: Vec<Name> = owner.into_iter().chain([name]).map(Name::new).collect();
+        let likeness = |candidate: &[u8]| asked.iter().filter_map(|name| name.roughly(candidate)).reduce(f32::max);
+        self.scope.terms(Field::Defined, likeness, SHORTLIST * asked.len())
     }
 
     /// Qualified names to suggest when either half of `owner.name` may be the slip.
@@ -243,7 +245,7 @@ impl Explorer<'_> {
             names.into_iter().take(3)
         };
         let mut files = Vec::new();
-        for candidate in closest(owner, self.similar_names(owner)?).chain(closest(name, similar_names.to_vec())) {
+        for candidate in closest(owner, similar_names.to_vec()).chain(closest(name, similar_names.to_vec())) {
             files.extend(self.definers(&candidate)?.iter().take(10));
         }
         files.sort_unstable();

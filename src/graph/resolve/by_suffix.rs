@@ -28,12 +28,21 @@ fn nearest(layout: &Layout, from: FileIndex, suffix: &str, is_plausible: impl Fn
     }
 }
 
+/// Such as `deps/lua/` or `deps/lua/src/`, which a build puts on the search path.
+fn is_vendored_library(folder: &str) -> bool {
+    let library = folder.trim_end_matches('/').trim_end_matches("/src");
+    matches!(file_name(parent(library)), "deps" | "vendor" | "third_party" | "external")
+}
+
 pub fn include(layout: &Layout, file: FileIndex, import: &Import) -> Link {
     let path = import.module.as_str();
     if import.style == Style::System {
         // `<time.h>` is not our `src/util/time.h`.
         let is_include_folder = |folder: &str| {
-            folder.is_empty() || folder.ends_with("include/") || (path.contains('/') && !path.starts_with("sys/"))
+            folder.is_empty()
+                || folder.ends_with("include/")
+                || is_vendored_library(folder)
+                || (path.contains('/') && !path.starts_with("sys/"))
         };
         return nearest(layout, file, path, is_include_folder).unwrap_or_else(|| Link::Package(path.to_owned()));
     }

@@ -117,12 +117,12 @@ fn java_imports_name_classes_members_and_packages() {
 #[test]
 fn includes_prefer_the_header_beside_and_leave_system_headers_outside() {
     let world = World::new(
-        "//- src/cart.c\n#include \"tax.h\"\n#include <time.h>\n#include <shop/api.h>\n#include \"gone.h\"\n\
-         //- src/tax.h\nint a;\n//- other/tax.h\nint b;\n//- src/time.h\nint c;\n//- include/shop/api.h\nint d;\n",
+        "//- src/cart.c\n#include \"tax.h\"\n#include <time.h>\n#include <shop/api.h>\n#include <lua.h>\n#include \"gone.h\"\n\
+         //- src/tax.h\nint a;\n//- other/tax.h\nint b;\n//- src/time.h\nint c;\n//- include/shop/api.h\nint d;\n//- deps/lua/src/lua.h\nint e;\n",
     );
     assert_eq!(
         imports(&world, "src/cart.c"),
-        ["include/shop/api.h", "package time.h", "src/tax.h", "unresolved gone.h"]
+        ["deps/lua/src/lua.h", "include/shop/api.h", "package time.h", "src/tax.h", "unresolved gone.h"]
     );
 }
 

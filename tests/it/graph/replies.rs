@@ -33,11 +33,18 @@ fn a_bare_name_lists_every_definition_and_a_qualified_one_picks() {
 
 #[test]
 fn other_case_styles_resolve_and_other_word_orders_are_suggested() {
-    let world = World::new("//- web/shortcuts.py\ndef get_object_or_404(): pass\nclass CsrfViewMiddleware: pass\n");
+    let world = World::new(
+        "//- web/shortcuts.py\ndef get_object_or_404(): pass\nclass CsrfViewMiddleware:\n    def reject(self): pass\n",
+    );
     let reply = explore(&world, "getObjectOr404");
     assert_eq!((&reply["name"], &reply["resolved_from"]), (&json!("get_object_or_404"), &json!("getObjectOr404")));
     assert_eq!(explore(&world, "web.shortcuts")["path"], "web/shortcuts.py");
-    for (asked, meant) in [("ViewCsrfMiddleware", "CsrfViewMiddleware"), ("web/shortcts.py", "web/shortcuts.py")] {
+    for (asked, meant) in [
+        ("ViewCsrfMiddleware", "CsrfViewMiddleware"),
+        ("CsrfViewMiddleware.rejetc", "CsrfViewMiddleware.reject"),
+        ("CsrfVeiwMiddleware.reject", "CsrfViewMiddleware.reject"),
+        ("web/shortcts.py", "web/shortcuts.py"),
+    ] {
         assert_eq!(world.error(&["explore", asked])["suggestions"][0]["name"], meant);
     }
 }
