@@ -1,6 +1,7 @@
 //! Tests that drive the real binary. They are one program, because each program costs a link.
 
 mod docs;
+mod graph;
 mod lifecycle;
 mod reading;
 mod support;
