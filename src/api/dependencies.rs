@@ -141,12 +141,17 @@ impl Api {
         let (known, _) = self.catalogue(which.repo).await?;
         let dependencies: Vec<&Dependency> = known.iter().map(|known| &known.entry.dependency).collect();
         let (positions, resolved_from) = naming::named(&which.id, &dependencies)?;
-        let mut names: Vec<String> = positions
-            .iter()
-            .map(|&position| format!("{}@{}", dependencies[position].name, dependencies[position].wanted()))
-            .collect();
-        names.sort_unstable();
-        names.dedup();
+        let mut matches: Vec<&Dependency> = positions.iter().map(|&position| dependencies[position]).collect();
+        matches.sort_by_key(|dependency| dependency.id());
+        matches.dedup_by_key(|dependency| dependency.id());
+        let label = |dependency: &Dependency| format!("{}@{}", dependency.name, dependency.wanted());
+        // Two registries, or two folders, may have the same name and version.
+        let choice = |dependency: &&Dependency| match matches.iter().filter(|it| label(it) == label(dependency)).count()
+        {
+            1 => label(dependency),
+            _ => format!("{} of {}, id {}", label(dependency), dependency.manager, dependency.id()),
+        };
+        let names: Vec<String> = matches.iter().map(choice).collect();
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
         match positions.first() {
             Some(&position) if names.len() == 1 && (resolved_from.is_none() || effect == Effect::Reads) => {
@@ -234,12 +239,13 @@ impl Operation for RegisterDependency {
             return Err(error);
         }
         let name = if self.manager == Manager::Pypi { normalise_python_name(&self.name) } else { self.name };
+        let is_range = self.version.contains(['^', '~', '<', '>', '*', '|', ',']);
         let dependency = Dependency {
             manager: self.manager,
             name,
             alias: None,
-            version: Some(self.version),
-            range: None,
+            version: (!is_range).then(|| self.version.clone()),
+            range: is_range.then_some(self.version),
             is_direct: true,
             origin: Origin::Registry,
             member: String::new(),

@@ -1,6 +1,6 @@
 //! A repository's dependencies, read again whenever a manifest or lockfile has changed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use uuid::Uuid;
 
 use super::{Dependency, Origin, manifests};
+use crate::code::language::Language;
 use crate::code::role::Role;
 use crate::code::scan::Stamp;
 use crate::error::Result;
@@ -37,30 +38,26 @@ pub struct Entry {
 #[derive(Default)]
 pub struct Catalogues(Mutex<HashMap<Uuid, Arc<Catalogue>>>);
 
-fn stamp(root: &Path, path: &str) -> Option<Stamp> {
-    root.join(path).metadata().ok().map(|metadata| Stamp::of(&metadata))
+/// The manifests of fixtures and vendored code are not the project's, but what its tests need is.
+fn is_ours(path: &str) -> bool {
+    match Role::of(path, Language::of_path("")) {
+        Role::Vendored => false,
+        Role::Test => !path.contains('/') || (path.ends_with(".txt") && path.matches('/').count() == 1),
+        _ => true,
+    }
 }
 
 impl Catalogues {
     /// Costs a `stat` of each manifest while nothing has changed.
     pub fn current(&self, library: &Library, version: &Version, collection: &Collection) -> Result<Arc<Catalogue>> {
         let (reading, root) = (collection.reading(&library.store)?, &version.path);
-        // The manifests of fixtures and vendored code are not the project's.
-        let is_ours = |path: &str| {
-            !matches!(Role::of(path, crate::code::language::Language::of_path("")), Role::Test | Role::Vendored)
-                || !path.contains('/')
-                || path.ends_with(".txt")
-        };
-        let manifests: Vec<&str> = reading
-            .files
-            .all()
-            .iter()
-            .map(|file| file.path.as_str())
-            .filter(|path| manifests::is_manifest(path) && is_ours(path))
-            .collect();
+        // Skipped files count: a manifest that is too large or damaged to index has not been removed.
+        let paths = reading.files.all().iter().map(|file| file.path.as_str());
+        let manifests: Vec<&str> = paths.filter(|path| manifests::is_manifest(path) && is_ours(path)).collect();
         let mut known = self.0.lock();
-        let is_unchanged =
-            |(path, known): &(String, Option<Stamp>)| *known != Some(Stamp::UNKNOWN) && *known == stamp(root, path);
+        let is_unchanged = |(path, known): &(String, Option<Stamp>)| {
+            *known != Some(Stamp::UNKNOWN) && *known == manifests::stamp(root, path)
+        };
         if let Some(catalogue) = known
             .get(&version.id)
             .filter(|catalogue| catalogue.manifests == manifests && catalogue.consulted.iter().all(is_unchanged))
@@ -77,9 +74,8 @@ impl Catalogues {
         if projects != stored {
             library.store.durable.write(|tx| packages::replace_projects(tx, version.repository_id, &projects))?;
         }
-        let consulted = found.consulted.into_iter().map(|path| (path.clone(), stamp(root, &path))).collect();
         let catalogue = Arc::new(Catalogue {
-            consulted,
+            consulted: found.consulted,
             manifests: manifests.into_iter().map(str::to_owned).collect(),
             ..Catalogue::of(&projects, root)
         });
@@ -107,16 +103,20 @@ fn keep_last_good(project: manifests::Project, stored: &[Project]) -> Project {
 
 impl Catalogue {
     fn of(projects: &[Project], root: &Path) -> Self {
-        let mut catalogue = Self::default();
+        let (mut catalogue, mut reported) = (Self::default(), HashSet::new());
         for project in projects {
-            let consequence = if project.dependencies.is_empty() {
-                "Its dependencies are unknown"
-            } else {
-                "The last good list of dependencies is used"
-            };
-            catalogue.problems.extend(
-                project.problem.iter().map(|problem| format!("{}. {consequence}.", problem.trim_end_matches('.'))),
-            );
+            // The members of a workspace share its files, and so their problems.
+            if let Some(problem) = &project.problem
+                && reported.insert(problem)
+            {
+                let has_list = |other: &Project| other.problem == project.problem && !other.dependencies.is_empty();
+                let consequence = if projects.iter().any(has_list) {
+                    "The last good list of dependencies is used"
+                } else {
+                    "Its dependencies are unknown"
+                };
+                catalogue.problems.push(format!("{}. {consequence}.", problem.trim_end_matches('.')));
+            }
             for mut dependency in project.dependencies.iter().cloned() {
                 if let Origin::Path(folder) = &mut dependency.origin {
                     *folder = crate::home::resolve(&root.join(&*folder)).to_string_lossy().into_owned();
@@ -124,6 +124,12 @@ impl Catalogue {
                 catalogue.entries.push(Entry { dependency, is_stale: project.problem.is_some() });
             }
         }
+        // While a member's manifest is broken, its workspace's lockfile cannot tell what it declares.
+        let stale = catalogue.entries.iter().filter(|entry| entry.is_stale && entry.dependency.is_direct);
+        let declared: HashSet<Uuid> = stale.map(|entry| entry.dependency.id()).collect();
+        catalogue
+            .entries
+            .retain(|it| it.is_stale || it.dependency.is_direct || !declared.contains(&it.dependency.id()));
         catalogue
             .entries
             .sort_by(|a, b| (!a.dependency.is_direct, &a.dependency).cmp(&(!b.dependency.is_direct, &b.dependency)));
@@ -132,7 +138,7 @@ impl Catalogue {
 
     /// Each version of each package once.
     pub fn distinct(&self) -> impl Iterator<Item = &Dependency> {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         self.entries.iter().map(|entry| &entry.dependency).filter(move |dependency| seen.insert(dependency.id()))
     }
 }

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Finder, Installed, Place, prefer_locked, read_text};
+use super::{Finder, Installed, Place, folder_from_environment, prefer_locked, read_text};
 use crate::deps::{Dependency, Origin};
 
 pub fn find(finder: &Finder, dependency: &Dependency) -> Option<Installed> {
-    let cargo_home = std::env::var_os("CARGO_HOME").map_or_else(|| finder.home.user.join(".cargo"), PathBuf::from);
+    let cargo_home = folder_from_environment("CARGO_HOME").unwrap_or_else(|| finder.home.user.join(".cargo"));
     let name = &dependency.name;
     let vendored = finder
         .project_folders(dependency)

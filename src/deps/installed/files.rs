@@ -42,8 +42,11 @@ impl Installed {
 
 fn walk(folder: &Path) -> Vec<String> {
     let is_inside = |entry: &ignore::DirEntry| {
-        entry.depth() == 0
-            || !["node_modules", "target", "__pycache__", "venv"].iter().any(|name| entry.file_name() == *name)
+        let is_named = |names: [&str; 2]| names.iter().any(|name| entry.file_name() == *name);
+        // Deeper down, `target` is as likely to be a module as build output.
+        let is_output =
+            is_named(["node_modules", "__pycache__"]) || (entry.depth() == 1 && is_named(["target", "venv"]));
+        entry.depth() == 0 || !is_output
     };
     // A package's own ignore rules describe its repository, and often cover what it ships.
     let entries =
@@ -78,7 +81,7 @@ fn distribution(folder: PathBuf) -> (Vec<String>, ReadFile) {
     (paths, Box::new(read))
 }
 
-fn archive(file: &Path, inside: String) -> Option<(Vec<String>, ReadFile)> {
+pub fn archive(file: &Path, inside: String) -> Option<(Vec<String>, ReadFile)> {
     let mut archive = zip::ZipArchive::new(std::fs::File::open(file).ok()?).ok()?;
     let names = (0..archive.len().min(MAX_FILES)).filter_map(|index| {
         Some(archive.by_index_raw(index).ok()?.enclosed_name()?.to_str()?.strip_prefix(&inside)?.to_owned())

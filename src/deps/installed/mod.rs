@@ -2,6 +2,7 @@
 
 mod cargo;
 mod files;
+mod go;
 mod npm;
 mod python;
 
@@ -55,38 +56,8 @@ impl<'a> Finder<'a> {
             Manager::Cargo => cargo::find(self, dependency),
             Manager::Npm => npm::find(self, dependency),
             Manager::Pypi => python::find(self, dependency),
-            Manager::Go => self.go_module(dependency),
+            Manager::Go => go::find(self, dependency),
         }
-    }
-
-    fn go_module(&self, dependency: &Dependency) -> Option<Installed> {
-        let folder = match &dependency.origin {
-            Origin::Path(folder) => Some(PathBuf::from(folder)).filter(|folder| folder.join("go.mod").is_file())?,
-            _ => {
-                let gopath = std::env::var_os("GOPATH")
-                    .and_then(|list| std::env::split_paths(&list).next())
-                    .unwrap_or_else(|| self.home.user.join("go"));
-                let cache = std::env::var_os("GOMODCACHE").map_or_else(|| gopath.join("pkg/mod"), PathBuf::from);
-                let escape = |c: char| {
-                    if c.is_ascii_uppercase() { format!("!{}", c.to_ascii_lowercase()) } else { c.to_string() }
-                };
-                let cached: String =
-                    format!("{}@{}", dependency.name, dependency.version.as_ref()?).chars().map(escape).collect();
-                Some(cache.join(cached))
-                    .filter(|folder| folder.is_dir())
-                    .or_else(|| self.vendored_go_module(dependency))?
-            }
-        };
-        Some(Installed { dependency: dependency.clone(), place: Place::Folder(folder), documentation_url: None })
-    }
-
-    fn vendored_go_module(&self, dependency: &Dependency) -> Option<PathBuf> {
-        let vendor = self.root.join(&dependency.member).join("vendor");
-        let heading = format!("# {} {}", dependency.name, dependency.version.as_ref()?);
-        read_text(&vendor.join("modules.txt"))?
-            .lines()
-            .any(|line| line == heading)
-            .then(|| vendor.join(&dependency.name))
     }
 
     /// The folder of the dependency's manifest, then those above it within the repository.
@@ -133,6 +104,23 @@ fn prefer_locked(wanted: &Dependency, candidates: impl Iterator<Item = Installed
         first = first.or(Some(candidate));
     }
     first
+}
+
+/// A variable that is set but empty counts as unset, as it does for the tools that read it.
+fn folder_from_environment(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// Whether a copy that was made from `commit` is not the locked one. Its version would not tell.
+fn is_other_commit(dependency: &Dependency, commit: Option<&str>) -> bool {
+    let Origin::Git(source) = &dependency.origin else { return false };
+    let is_hash = |text: &&str| text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let locked = source.rsplit_once('#').map(|(_, locked)| locked).filter(is_hash);
+    locked.zip(commit).is_some_and(|(locked, commit)| !commit.starts_with(locked))
+}
+
+fn read_json(file: &Path) -> Option<serde_json::Value> {
+    serde_json::from_str(&read_text(file)?).ok()
 }
 
 fn read_text(file: &Path) -> Option<String> {

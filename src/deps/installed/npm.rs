@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Finder, Installed, Place, prefer_locked, read_text};
+use super::{Finder, Installed, Place, files, is_other_commit, prefer_locked, read_json};
 use crate::deps::{Dependency, Origin};
 
 pub fn find(finder: &Finder, dependency: &Dependency) -> Option<Installed> {
@@ -13,27 +13,46 @@ pub fn find(finder: &Finder, dependency: &Dependency) -> Option<Installed> {
     }
     let (name, projects) = (&dependency.name, finder.project_folders(dependency));
     let modules = || projects.iter().map(|folder| folder.join("node_modules"));
-    let linked = modules().map(|modules| modules.join(dependency.alias.as_ref().unwrap_or(name)));
+    let key = dependency.alias.as_ref().unwrap_or(name);
+    let linked =
+        modules().filter(|modules| !holds_other_commit(modules, key, dependency)).map(|modules| modules.join(key));
     let in_store = format!("{}@", name.replace('/', "+"));
     let stored =
         modules().flat_map(|modules| finder.entries(&modules.join(".pnpm"), |entry| entry.starts_with(&in_store)));
     // npm nests a second version under the package that needs it.
     let nested = modules().filter(|_| !dependency.is_direct).flat_map(|modules| finder.entries(&modules, |_| true));
+    let is_scope = |folder: &Path| folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"@"));
+    let nested =
+        nested.flat_map(|folder| if is_scope(&folder) { finder.entries(&folder, |_| true) } else { vec![folder] });
     let folders = linked.chain(stored.chain(nested).map(|parent| parent.join("node_modules").join(name)));
-    prefer_locked(dependency, folders.filter_map(|folder| package_in(&folder, dependency)))
-        .or_else(|| zipped(finder, dependency, &projects))
+    // A link that leads out of node_modules is somebody's working copy, not the published version.
+    let is_published = |folder: &PathBuf| folder.iter().any(|part| part == "node_modules");
+    let folders = folders.filter_map(|folder| folder.canonicalize().ok()).filter(is_published);
+    let archived = std::iter::once_with(|| zipped(finder, dependency, &projects)).flatten();
+    prefer_locked(dependency, folders.filter_map(|folder| package_in(&folder, dependency)).chain(archived))
+}
+
+/// npm notes in `node_modules` where each package came from.
+fn holds_other_commit(modules: &Path, key: &str, dependency: &Dependency) -> bool {
+    matches!(dependency.origin, Origin::Git(_))
+        && read_json(&modules.join(".package-lock.json")).is_some_and(|lock| {
+            let address = lock["packages"][format!("node_modules/{key}")]["resolved"].as_str();
+            is_other_commit(dependency, address.and_then(|address| address.rsplit('#').next()))
+        })
 }
 
 fn package_in(folder: &Path, dependency: &Dependency) -> Option<Installed> {
-    let manifest: Value = serde_json::from_str(&read_text(&folder.join("package.json"))?).ok()?;
+    described(Place::Folder(folder.to_owned()), &read_json(&folder.join("package.json"))?, dependency)
+}
+
+fn described(place: Place, manifest: &Value, dependency: &Dependency) -> Option<Installed> {
     let is_it = manifest["name"] == dependency.name || dependency.origin != Origin::Registry;
     let url = manifest["documentation"].as_str().or(manifest["homepage"].as_str());
-    is_it.then(|| {
-        Some(Installed::at(Place::Folder(folder.canonicalize().ok()?), dependency, manifest["version"].as_str(), url))
-    })?
+    is_it.then(|| Installed::at(place, dependency, manifest["version"].as_str(), url))
 }
 
 fn zipped(finder: &Finder, dependency: &Dependency, projects: &[PathBuf]) -> Option<Installed> {
+    (dependency.origin == Origin::Registry).then_some(())?;
     let prefix = format!("{}-npm-{}-", dependency.name.replace('/', "-"), dependency.version.as_ref()?);
     let caches =
         projects.iter().map(|folder| folder.join(".yarn/cache")).chain([finder.home.user.join(".yarn/berry/cache")]);
@@ -44,5 +63,7 @@ fn zipped(finder: &Finder, dependency: &Dependency, projects: &[PathBuf]) -> Opt
             .is_some_and(|rest| rest.ends_with(".zip") && rest.bytes().take(10).all(|byte| byte.is_ascii_hexdigit()))
     };
     let archive = caches.flat_map(|cache| finder.entries(&cache, is_it)).next()?;
-    Some(Installed::at(Place::Archive(archive, format!("node_modules/{}/", dependency.name)), dependency, None, None))
+    let inside = format!("node_modules/{}/", dependency.name);
+    let (_, mut read) = files::archive(&archive, inside.clone())?;
+    described(Place::Archive(archive, inside), &serde_json::from_str(&read("package.json")?).ok()?, dependency)
 }

@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Finder, Installed, Place, prefer_locked, read_text};
+use super::{Finder, Installed, Place, folder_from_environment, is_other_commit, prefer_locked, read_json, read_text};
 use crate::deps::{Dependency, Origin, normalise_python_name};
 
 pub fn find(finder: &Finder, dependency: &Dependency) -> Option<Installed> {
     if let Origin::Path(folder) = &dependency.origin
+        // A workspace's member has the declaring folder as its place until it is locked.
+        && Path::new(folder) != finder.root.join(&dependency.member)
         && ["pyproject.toml", "setup.py"].iter().any(|manifest| Path::new(folder).join(manifest).is_file())
     {
         return Some(Installed::at(Place::Folder(folder.into()), dependency, None, None));
@@ -16,11 +18,11 @@ pub fn find(finder: &Finder, dependency: &Dependency) -> Option<Installed> {
         .project_folders(dependency)
         .into_iter()
         .flat_map(|folder| finder.entries(&folder, |_| true))
-        .filter(|folder| folder.join("pyvenv.cfg").is_file());
+        .filter(|folder| folder.join("pyvenv.cfg").is_file() || folder.join("conda-meta").is_dir());
     let managed = [".cache/pypoetry/virtualenvs", ".virtualenvs", ".local/share/virtualenvs"]
         .into_iter()
         .flat_map(|folder| finder.entries(&user.join(folder), |_| true));
-    let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
+    let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(folder_from_environment);
     let shared = active.chain(managed).chain(finder.entries(&user.join(".pyenv/versions"), |_| true)).chain([
         user.join(".local"),
         "/usr/local".into(),
@@ -49,6 +51,13 @@ fn in_environment(finder: &Finder, prefix: &Path, dependency: &Dependency) -> Ve
 }
 
 fn distribution(folder: PathBuf, dependency: &Dependency) -> Option<Installed> {
+    // Only what did not come from a registry has this file.
+    let source = read_json(&folder.join("direct_url.json")).unwrap_or_default();
+    let is_namesake =
+        dependency.origin == Origin::Registry && ["dir_info", "vcs_info"].iter().any(|key| source.get(key).is_some());
+    if is_namesake || is_other_commit(dependency, source["vcs_info"]["commit_id"].as_str()) {
+        return None;
+    }
     let metadata = read_text(&folder.join("METADATA"))?;
     let headers = || metadata.lines().take_while(|line| !line.is_empty()).filter_map(|line| line.split_once(": "));
     let header = |name: &str| headers().find(|(key, _)| *key == name).map(|(_, value)| value.trim());

@@ -78,7 +78,7 @@ impl Manifest {
         if tables.package.is_none() && tables.workspace.is_none() {
             return Err(source.problem(1, "it has neither [package] nor [workspace]"));
         }
-        Ok(Self { source: Source { path: source.path.clone(), text: source.text.clone() }, tables })
+        Ok(Self { source: source.clone(), tables })
     }
 
     fn entries(&self) -> impl Iterator<Item = (&String, &Spanned<Entry>)> {

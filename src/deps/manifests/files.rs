@@ -1,7 +1,7 @@
 //! Files as people save them, and errors that name a file and a line.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -10,13 +10,14 @@ use serde::de::DeserializeOwned;
 
 use super::Parsed;
 use crate::code::decode;
+use crate::code::scan::Stamp;
 use crate::text;
 
 const MAX_BYTES: u64 = 64 << 20;
 
 pub struct Files {
     root: PathBuf,
-    consulted: RefCell<BTreeSet<String>>,
+    consulted: RefCell<BTreeMap<String, Option<Stamp>>>,
 }
 
 impl Files {
@@ -24,8 +25,8 @@ impl Files {
         Self { root: root.canonicalize().unwrap_or_else(|_| root.to_owned()), consulted: RefCell::default() }
     }
 
-    pub fn consulted(&self) -> Vec<String> {
-        self.consulted.borrow().iter().cloned().collect()
+    pub fn consulted(&self) -> Vec<(String, Option<Stamp>)> {
+        self.consulted.take().into_iter().collect()
     }
 
     /// `None` if there is no such file under the root.
@@ -33,7 +34,8 @@ impl Files {
         if is_outside(path) {
             return Ok(None);
         }
-        self.consulted.borrow_mut().insert(path.to_owned());
+        // Before reading, so that a save in between is noticed next time.
+        self.consulted.borrow_mut().entry(path.to_owned()).or_insert_with(|| stamp(&self.root, path));
         let unreadable = |why: &dyn Display| format!("{path}:1: {why}");
         let real = match self.root.join(path).canonicalize() {
             Ok(real) => real,
@@ -60,6 +62,11 @@ impl Files {
     }
 }
 
+pub fn stamp(root: &Path, path: &str) -> Option<Stamp> {
+    root.join(path).metadata().ok().map(|metadata| Stamp::of(&metadata))
+}
+
+#[derive(Clone)]
 pub struct Source {
     pub path: String,
     pub text: String,
@@ -89,6 +96,10 @@ impl Source {
     }
 
     pub fn json<T: DeserializeOwned>(&self) -> Parsed<T> {
+        // Serde would take a list for a struct's fields in order.
+        if self.text.trim_start().starts_with('[') {
+            return Err(self.problem_at("[", "expected an object"));
+        }
         serde_json::from_str(&self.text).map_err(|error| self.problem(error.line(), without_position(&error)))
     }
 

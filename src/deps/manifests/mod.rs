@@ -9,8 +9,10 @@ mod python;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+pub use self::files::stamp;
 use self::files::{Files, join, parent};
 use super::{Dependency, Manager, Origin};
+use crate::code::scan::Stamp;
 
 /// What is wrong comes with its file and line.
 type Parsed<T> = Result<T, String>;
@@ -29,7 +31,7 @@ pub struct Reading {
     pub projects: Vec<Project>,
     /// Every file that was read or looked for, relative to the root. While none of them changes,
     /// neither does the result.
-    pub consulted: Vec<String>,
+    pub consulted: Vec<(String, Option<Stamp>)>,
 }
 
 /// Whether a path is a manifest or a lockfile.

@@ -3,7 +3,7 @@
 mod branches;
 mod crashes;
 mod equals_fresh;
-mod fixtures;
+pub mod fixtures;
 mod http;
 mod limits;
 mod names;

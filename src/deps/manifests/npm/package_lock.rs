@@ -50,11 +50,16 @@ pub fn parse(source: &Source) -> Parsed<Lock> {
     let mut lock = Lock::default();
     // By the folder whose node_modules holds them.
     let mut installed: HashMap<&str, Vec<(&str, Locked)>> = HashMap::new();
-    if file.packages.is_empty() {
-        installed.insert(
-            "",
-            file.dependencies.iter().map(|(key, it)| (&**key, nested(key, it, folder, &mut lock))).collect(),
-        );
+    let mut members: Vec<&str> =
+        file.packages.keys().map(String::as_str).filter(|it| !it.contains("node_modules/")).collect();
+    for (key, entry) in file.dependencies.iter().filter(|_| file.packages.is_empty()) {
+        installed.entry("").or_default().push((key, entry.locked(key, folder)));
+        entry.list(key, folder, &mut lock.packages);
+        if let Some(member) = entry.version.strip_prefix("file:") {
+            members.push(member);
+            installed
+                .insert(member, entry.dependencies.iter().map(|(key, it)| (&**key, it.locked(key, folder))).collect());
+        }
     }
     for (path, entry) in &file.packages {
         let Some((holder, key)) = path.rsplit_once("node_modules/") else { continue };
@@ -73,7 +78,7 @@ pub fn parse(source: &Source) -> Parsed<Lock> {
         }
         installed.entry(holder.trim_end_matches('/')).or_default().push((key, locked));
     }
-    for member in file.packages.keys().map(String::as_str).filter(|path| !path.contains("node_modules/")).chain([""]) {
+    for member in members.into_iter().chain([""]) {
         let choices = lock.members.entry(join(folder, member)).or_default();
         // As Node looks: the nearest node_modules first.
         for (key, locked) in
@@ -96,13 +101,15 @@ fn download_origin(address: &str, entry: &Installed, folder: &str) -> Origin {
     }
 }
 
-/// Adds an entry of version 1, and those inside it, to the lock's packages.
-fn nested(key: &str, entry: &Nested, folder: &str, lock: &mut Lock) -> Locked {
-    let spec = Spec::parse(key, &entry.version, folder);
-    let locked = Locked { version: spec.pin(), name: spec.name, origin: spec.origin };
-    lock.packages.push(locked.clone());
-    for (key, inner) in &entry.dependencies {
-        nested(key, inner, folder, lock);
+impl Nested {
+    fn locked(&self, key: &str, folder: &str) -> Locked {
+        let spec = Spec::parse(key, &self.version, folder);
+        Locked { version: spec.pin(), name: spec.name, origin: spec.origin }
     }
-    locked
+
+    /// Adds this package, unless it is a folder, and those inside it.
+    fn list(&self, key: &str, folder: &str, packages: &mut Vec<Locked>) {
+        packages.extend(Some(self.locked(key, folder)).filter(|it| !matches!(it.origin, Origin::Path(_))));
+        self.dependencies.iter().for_each(|(key, inner)| inner.list(key, folder, packages));
+    }
 }

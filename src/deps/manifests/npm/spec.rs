@@ -50,7 +50,7 @@ pub fn split_name(text: &str) -> Option<(&str, &str)> {
 pub fn origin(text: &str, folder: &str) -> Origin {
     let address = text.split('#').next().unwrap_or_default();
     if let Some(path) = ["file:", "link:", "portal:"].iter().find_map(|prefix| address.strip_prefix(prefix)) {
-        path_origin(folder, path.split("::").next().unwrap_or_default())
+        path_origin(folder, path)
     } else if text.starts_with(['.', '/']) {
         path_origin(folder, text)
     } else if text.starts_with("http") && text.contains("://") && !address.ends_with(".git") {

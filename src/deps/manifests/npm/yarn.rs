@@ -34,6 +34,7 @@ pub fn parse(source: &Source) -> Parsed<Lock> {
         }
         let named = entry.resolution.or(entry.descriptors.first().copied()).and_then(spec::split_name);
         let (key, reference) = named.ok_or_else(|| source.problem(entry.line, "this does not name a package"))?;
+        let reference = without_parameters(reference);
         let Spec { name, origin, .. } = Spec::parse(key, reference, folder);
         let member = reference.strip_prefix("workspace:");
         let origin = match (member, origin, entry.resolved) {
@@ -45,8 +46,7 @@ pub fn parse(source: &Source) -> Parsed<Lock> {
         let is_made_up = matches!(origin, Origin::Path(_)) && version.starts_with("0.0.0");
         let locked = Locked { name, version: (!is_made_up).then(|| version.to_owned()), origin };
         for descriptor in entry.descriptors {
-            let descriptor = descriptor.split("::").next().unwrap_or(descriptor);
-            lock.descriptors.insert(descriptor.to_owned(), locked.clone());
+            lock.descriptors.insert(without_parameters(descriptor).to_owned(), locked.clone());
         }
         if member.is_none() {
             lock.packages.push(locked);
@@ -94,6 +94,10 @@ fn entries(source: &Source) -> Parsed<Vec<Entry<'_>>> {
         }
     }
     Ok(entries)
+}
+
+fn without_parameters(reference: &str) -> &str {
+    reference.split("::").next().unwrap_or(reference)
 }
 
 fn unquoted(text: &str) -> &str {

@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 use toml::Value;
 
-use super::requirement::normalise;
-use crate::deps::Origin;
 use crate::deps::manifests::files::{Source, name, parent};
 use crate::deps::manifests::{Locked, Parsed, git_origin, path_origin, url_origin};
+use crate::deps::{Origin, normalise_python_name};
 
 #[derive(Deserialize)]
 struct File {
@@ -61,7 +60,11 @@ impl Lock {
             {
                 lock.members.insert(path.clone(), package.chosen_versions());
             }
-            lock.packages.push(Locked { name: normalise(&package.name), version: package.version.clone(), origin });
+            lock.packages.push(Locked {
+                name: normalise_python_name(&package.name),
+                version: package.version.clone(),
+                origin,
+            });
         }
         Ok(lock)
     }
@@ -104,7 +107,9 @@ impl Package {
     fn chosen_versions(&self) -> Vec<(String, String)> {
         let lists =
             self.dependencies.iter().chain(self.optional_dependencies.values()).chain(self.dev_dependencies.values());
-        let chosen = |it: &Value| Some((normalise(it.get("name")?.as_str()?), it.get("version")?.as_str()?.to_owned()));
+        let chosen = |it: &Value| {
+            Some((normalise_python_name(it.get("name")?.as_str()?), it.get("version")?.as_str()?.to_owned()))
+        };
         lists.filter_map(Value::as_array).flatten().filter_map(chosen).collect()
     }
 }

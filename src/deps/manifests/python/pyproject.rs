@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-use super::requirement::{self, normalise};
+use super::requirement;
 use super::versions;
 use crate::deps::manifests::files::{Source, parent};
 use crate::deps::manifests::{Parsed, declared, git_origin, path_origin, url_origin};
-use crate::deps::{Dependency, Manager, Origin};
+use crate::deps::{Dependency, Manager, Origin, normalise_python_name};
 
 /// Besides requirements, a group may hold tables that include other groups.
 type Requirements = Vec<Spanned<Value>>;
@@ -72,7 +72,7 @@ impl Pyproject {
                 source.problem(source.line_at(entry.span().start), "this is not a requirement such as \"name>=1.2\"")
             };
             let mut dependency = parsed.ok_or_else(invalid)?;
-            let sources = tool.uv.sources.iter().filter(|(name, _)| normalise(name) == dependency.name);
+            let sources = tool.uv.sources.iter().filter(|(name, _)| normalise_python_name(name) == dependency.name);
             if let Some(origin) = sources.flat_map(|(_, it)| alternatives(it)).find_map(|it| origin(it, folder)) {
                 dependency.origin = origin;
             }
@@ -86,12 +86,12 @@ impl Pyproject {
                     version: range.and_then(versions::pin),
                     range: range.map(str::to_owned),
                     origin: origin(entry, folder).unwrap_or(Origin::Registry),
-                    ..declared(Manager::Pypi, &normalise(name), folder)
+                    ..declared(Manager::Pypi, &normalise_python_name(name), folder)
                 });
             }
         }
         // An extra may ask for the project's other extras.
-        dependencies.retain(|dependency| dependency.name != normalise(&project.name));
+        dependencies.retain(|dependency| dependency.name != normalise_python_name(&project.name));
         Ok(Self { dependencies, uses_poetry: tool.poetry.is_some() })
     }
 }

@@ -2,12 +2,7 @@
 
 use super::versions;
 use crate::deps::manifests::{declared, git_origin, path_origin, url_origin};
-use crate::deps::{Dependency, Manager, Origin};
-
-/// Names are equal whatever their case and separators.
-pub fn normalise(name: &str) -> String {
-    name.split(['-', '_', '.']).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-").to_ascii_lowercase()
-}
+use crate::deps::{Dependency, Manager, Origin, normalise_python_name};
 
 /// `None` if it is not a requirement. Folders are relative to `member`.
 pub fn parse(text: &str, member: &str) -> Option<Dependency> {
@@ -20,7 +15,7 @@ pub fn parse(text: &str, member: &str) -> Option<Dependency> {
     if rest.starts_with('[') {
         rest = rest.split_once(']')?.1.trim_start();
     }
-    let dependency = declared(Manager::Pypi, &normalise(name), member);
+    let dependency = declared(Manager::Pypi, &normalise_python_name(name), member);
     if let Some(address) = rest.strip_prefix('@') {
         return Some(Dependency { origin: origin(address.trim(), member), ..dependency });
     }

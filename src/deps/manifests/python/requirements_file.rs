@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::requirement::{self, normalise};
+use super::requirement;
 use crate::deps::manifests::files::{Files, Source, is_outside, join, name, parent};
 use crate::deps::manifests::{Parsed, declared};
-use crate::deps::{Dependency, Manager, Origin};
+use crate::deps::{Dependency, Manager, Origin, normalise_python_name};
 
 /// What a project's requirements files say, with all that they include.
 #[derive(Default)]
@@ -98,7 +98,7 @@ fn located(text: &str, member: &str) -> Option<Dependency> {
         Some((_, egg)) => egg.split(['&', '[', '=']).next()?,
         None => before_version.map_or(last, |(at, _)| &last[..at]),
     };
-    let name = Some(normalise(named)).filter(|name| !name.is_empty())?;
+    let name = Some(normalise_python_name(named)).filter(|name| !name.is_empty())?;
     Some(Dependency { origin, ..declared(Manager::Pypi, &name, member) })
 }
 
@@ -108,7 +108,7 @@ fn needed_by(comments: &str) -> Vec<String> {
         return Vec::new();
     };
     let entries = list.split(['\n', ',']).map(str::trim).filter(|it| !it.is_empty() && !it.starts_with("-c "));
-    entries.map(normalise).collect()
+    entries.map(normalise_python_name).collect()
 }
 
 /// An option and its value, written as `-r x`, `-rx` or `--requirement=x`.
