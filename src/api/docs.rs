@@ -1,5 +1,7 @@
 //! `search_docs`: the documentation of a project's dependencies, at the versions that it locks.
 
+use std::collections::HashMap;
+use std::collections::hash_map;
 use std::fmt;
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -14,6 +16,7 @@ use super::repos::{READING_PATIENCE, Repo};
 use super::retrieval::{Corpus, Passage, Retrieved};
 use super::shelves::{Asked, Shelf, Shelves};
 use super::{Api, Effect, Operation};
+use crate::code::language::{Format, Language, file_name};
 use crate::deps::{reference, sites};
 use crate::error::Result;
 use crate::names::Intent;
@@ -24,6 +27,8 @@ use crate::text::{self, one_line};
 const DEFAULT_LIMIT: usize = 5;
 const MAX_LIMIT: usize = 100;
 const TEXT_BYTES: usize = 1_000;
+/// So many of the best passages are read and ranked again.
+const REREAD: usize = 60;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, Args)]
 #[serde(deny_unknown_fields)]
@@ -97,11 +102,43 @@ impl Api {
                 Ok((shelves, corpus))
             })
             .await?;
-        Ok(Found { retrieved: self.retrieve(corpus, query, count, passages::rank).await?, shelves })
+        let retrieved = self.retrieve(corpus, Arc::clone(&query), count.max(REREAD), passages::rank).await?;
+        self.blocking(move |api| {
+            let mut found = Found { shelves, retrieved };
+            found.reread(api, &query)?;
+            found.retrieved.best.truncate(count);
+            Ok(found)
+        })
+        .await
     }
 }
 
 impl Found {
+    fn reread(&mut self, api: &Api, query: &Query) -> Result<()> {
+        let count = self.retrieved.best.len().min(REREAD);
+        let mut by_file = HashMap::new();
+        for position in 0..count {
+            let ranked = &self.retrieved.best[position];
+            let passage = match by_file.entry(ranked.file) {
+                hash_map::Entry::Occupied(known) => known.into_mut(),
+                hash_map::Entry::Vacant(unknown) => unknown.insert(self.retrieved.passage(api.library(), ranked)?),
+            };
+            let Some(passage) = passage else { continue };
+            passage.chunk = passage.body.analysis.chunks.get(ranked.chunk).copied().unwrap_or(passage.chunk);
+            let (title, entry) = title_at(passage, passage.chunk.first_line);
+            let reading = passages::Reading {
+                title,
+                is_entry: entry.is_some_and(|entry| entry.page_line == passage.chunk.first_line),
+                text: passage.chunk.text(&passage.body.text),
+                path: &passage.file.path,
+                version: &self.shelves.list[passage.origin].versions("").0,
+            };
+            self.retrieved.best[position].score += passages::bonus(&reading, query);
+        }
+        self.retrieved.best[..count].sort_by(|a, b| b.score.total_cmp(&a.score));
+        Ok(())
+    }
+
     pub fn hits(&self, api: &Api, text_bytes: usize) -> impl Iterator<Item = Result<(Passage, DocHit)>> {
         self.retrieved.best.iter().filter_map(move |ranked| {
             let passage = self.retrieved.passage(api.library(), ranked).transpose()?;
@@ -116,34 +153,31 @@ impl Found {
         let (path, whole) = (passage.file.path.as_str(), passage.chunk.text(&passage.body.text).trim());
         let snippet = (whole.len() > text_bytes).then(|| self.retrieved.snippet(passage, text_bytes));
         let line = snippet.as_ref().map_or(passage.chunk.first_line, |snippet| snippet.first_line);
-        let outline = &passage.body.analysis.outline;
-        let heading = outline
-            .innermost_at(line)
-            .or_else(|| outline.named_in(passage.chunk.lines()).next())
-            .map_or("", |heading| heading.name.as_str());
-        let entry = heading.strip_suffix(')').and_then(|heading| heading.rsplit_once(" (line "));
-        let (source, title) = match (
-            sites::page_url(path),
-            entry,
-            path.strip_suffix(reference::API_SUFFIX).filter(|source| source.contains('.') && shelf.is_installed()),
-        ) {
-            (Some(url), ..) => (url.to_owned(), heading),
-            (_, Some((name, line)), Some(source)) => (format!("{source}:{line}"), name),
-            (_, None, Some(source)) => (source.to_owned(), heading),
-            _ => (format!("{path}:{line}"), heading),
+        let (title, entry) = title_at(passage, line);
+        let api_source = path.strip_suffix(reference::API_SUFFIX).filter(|source| {
+            shelf.is_installed() && matches!(Language::of_path(source).format(), Format::Code(Some(_)))
+        });
+        let source = match (sites::page_url(path), &entry, api_source) {
+            (Some(url), ..) => url.to_owned(),
+            (_, Some(entry), Some(source)) => format!("{source}:{}", entry.source_line),
+            (_, None, Some(source)) => source.to_owned(),
+            _ => format!("{path}:{line}"),
         };
-        let text = snippet.map_or_else(
-            || whole.to_owned(),
-            |snippet| balance_fences(&passage.body.text, snippet.first_line, snippet.text),
-        );
-        // The title says what an entry's heading does.
-        let text = text
-            .split_once('\n')
-            .filter(|(first, _)| entry.is_some() && first.ends_with(heading))
-            .map_or(text.as_str(), |(_, rest)| rest.trim_start())
-            .to_owned();
+        let page = &passage.body.text;
+        let text = snippet.map_or_else(|| whole.to_owned(), |snippet| snippet.text);
+        let text = balance_fences(page, line, text);
+        let text = match entry {
+            // The title says what the heading does.
+            Some(entry) if entry.page_line == line => {
+                text.split_once('\n').map_or("", |(_, rest)| rest).trim().to_owned()
+            }
+            Some(entry) => signature_above(page, entry.page_line, line, text_bytes / 3).unwrap_or_default() + &text,
+            None => text,
+        };
         let (version, locked_version, note) = shelf.versions(&source);
-        let title = if title.is_empty() { crate::code::language::file_name(path) } else { title }.to_owned();
+        let title =
+            if title.is_empty() { file_name(api_source.or(sites::page_url(path)).unwrap_or(path)) } else { title }
+                .to_owned();
         DocHit {
             package: shelf.package.clone(),
             version,
@@ -155,6 +189,30 @@ impl Found {
             score: text::rounded(score),
         }
     }
+}
+
+/// Where an entry of an API page is.
+struct Entry {
+    page_line: u32,
+    source_line: u32,
+}
+
+fn title_at(passage: &Passage, line: u32) -> (&str, Option<Entry>) {
+    let outline = &passage.body.analysis.outline;
+    let Some(heading) = outline.innermost_at(line).or_else(|| outline.named_in(passage.chunk.lines()).next()) else {
+        return ("", None);
+    };
+    match reference::parse_heading(&heading.name) {
+        Some((name, source_line)) => (name, Some(Entry { page_line: heading.name_line, source_line })),
+        None => (&heading.name, None),
+    }
+}
+
+/// The code block under an entry's heading, if the excerpt starts after it.
+fn signature_above(page: &str, heading_line: u32, excerpt_line: u32, max_bytes: usize) -> Option<String> {
+    let above = page.lines().take(excerpt_line as usize - 1).skip(heading_line as usize + 1).collect::<Vec<_>>();
+    let end = above.iter().skip(1).position(|line| *line == "```")? + 1;
+    Some(format!("{}\n```\n\n", text::shorten(&above[..end].join("\n"), max_bytes)))
 }
 
 /// Opens and closes a code block that an excerpt starts or ends inside.

@@ -4,4 +4,5 @@ mod asking;
 mod crawling;
 mod documents;
 mod fixtures;
+mod reference;
 mod searching;
