@@ -111,6 +111,10 @@ fn open_library(home: &Home) -> Result<Library> {
     }
     library.open_sides()?;
     library.review_runs()?;
+    // Before anyone can look at the files. The next change in that root tries again.
+    if let Err(error) = crate::edits::journal::recover(&library, None) {
+        tracing::error!(%error, "cannot put back the files of a change that was cut off");
+    }
     Ok(library)
 }
 

@@ -12,3 +12,10 @@ pub fn point(name: &str) {
     let is_armed = FOLDER.as_ref().is_some_and(|folder| std::fs::remove_file(folder.join(name)).is_ok());
     assert!(!is_armed, "fault injected at {name}");
 }
+
+/// Like [`point`], but the whole process ends there, as under `kill -9`.
+pub fn crash_point(name: &str) {
+    if FOLDER.as_ref().is_some_and(|folder| std::fs::remove_file(folder.join(name)).is_ok()) {
+        let _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL);
+    }
+}

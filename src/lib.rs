@@ -12,6 +12,7 @@ mod code;
 mod config;
 mod daemon;
 mod deps;
+mod edits;
 mod error;
 mod faults;
 mod graph;

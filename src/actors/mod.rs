@@ -5,6 +5,7 @@
 
 pub mod batch_runner;
 pub mod dependency_documenter;
+pub mod implementer;
 pub mod indexer;
 pub mod jobs;
 pub mod research;
@@ -39,6 +40,7 @@ pub struct Core {
     /// Here, so that a restarted actor does not start again what its predecessor's workers are doing.
     jobs_under_way: Mutex<std::collections::HashSet<uuid::Uuid>>,
     research: std::sync::OnceLock<Box<dyn research::Research>>,
+    edit_locks: Mutex<std::collections::HashMap<std::path::PathBuf, Arc<tokio::sync::Mutex<()>>>>,
     pub catalogues: Catalogues,
     /// Ticks each time a package has been read.
     pub documented: tokio::sync::watch::Sender<()>,
@@ -52,6 +54,7 @@ impl Core {
             library: Arc::new(library),
             health: Mutex::default(),
             catalogues: Catalogues::default(),
+            edit_locks: Mutex::default(),
             job_ended: Default::default(),
             jobs_under_way: Mutex::default(),
             research: Default::default(),

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::batch_runner::BatchRunner;
 use super::dependency_documenter::DependencyDocumenter;
+use super::implementer::Implementer;
 use super::indexer::Indexer;
 use super::synthesizer::Synthesizer;
 use super::task_manager::TaskManager;
@@ -34,6 +35,7 @@ const CHILDREN: &[(&str, Spawn)] = &[
     child::<DependencyDocumenter>(),
     child::<TaskManager>(),
     child::<Synthesizer>(),
+    child::<Implementer>(),
 ];
 
 const fn child<A: Child>() -> (&'static str, Spawn) {

@@ -108,7 +108,7 @@ impl Api {
         let data = match kind.as_str() {
             <Planning as workers::Work>::NAME => to_json(self.plan_record(outcome?.to_string()).await?),
             <Writing as workers::Work>::NAME => to_json(self.current_guide(outcome?).await?),
-            _ => return Err(missing()),
+            _ => to_json(super::changes::ChangeRecord::from(self.change(outcome?.to_string()).await?)),
         };
         Ok(Outcome::Done(Answer { text: String::new(), data }))
     }

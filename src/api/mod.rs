@@ -3,6 +3,7 @@
 
 pub mod annotations;
 mod arguments;
+pub mod changes;
 pub mod code_routes;
 pub mod dependencies;
 pub mod docs;
@@ -75,6 +76,7 @@ pub static TOOLS: LazyLock<Vec<Handler>> = LazyLock::new(|| {
         Handler::tool::<plans::read::GetTasks>(),
         Handler::tool::<plans::save::SaveTask>(),
         Handler::tool::<guides::WriteGuide>(),
+        Handler::tool::<changes::ImplementTask>(),
     ]
 });
 

@@ -1,5 +1,6 @@
 //! The command line: a client of the daemon.
 
+mod changes;
 mod plans;
 mod progress;
 mod render;
@@ -85,6 +86,10 @@ enum Command {
     Task(SaveTask),
     /// Research a task or topic and store a guide, or show one
     Guide(plans::GuideCommand),
+    /// Apply edits, yours or the LLM's: checked, all or nothing, and tested
+    Implement(changes::ImplementCommand),
+    /// Restore the files of a change
+    Undo(changes::UndoCommand),
     /// Speak MCP on standard input and output; this is what an MCP client runs
     Mcp,
     /// Run the daemon in the foreground
@@ -114,7 +119,7 @@ pub fn run() -> ExitCode {
     let cli = Cli::parse();
     let output = Output { json: cli.json };
     match execute(cli.command, output) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(status) => status,
         Err(error) => {
             output.error(&error);
             ExitCode::FAILURE
@@ -122,9 +127,9 @@ pub fn run() -> ExitCode {
     }
 }
 
-fn execute(command: Command, output: Output) -> Result<()> {
+fn execute(command: Command, output: Output) -> Result<ExitCode> {
     if let Command::Serve { detached } = command {
-        return crate::daemon::serve(&Home::from_environment()?, detached);
+        return crate::daemon::serve(&Home::from_environment()?, detached).map(|()| ExitCode::SUCCESS);
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("start the runtime")?;
     let outcome = runtime.block_on(as_client(command, output));
@@ -133,13 +138,13 @@ fn execute(command: Command, output: Output) -> Result<()> {
     outcome
 }
 
-async fn as_client(command: Command, output: Output) -> Result<()> {
+async fn as_client(command: Command, output: Output) -> Result<ExitCode> {
     if let Command::Mcp = command {
         bridge::run().await;
-        return Ok(());
+        return Ok(ExitCode::SUCCESS);
     }
     let session = Session { home: Home::from_environment()?, output };
-    match command {
+    let done = match command {
         Command::Search { request, more_words } => {
             session.search(SearchCode { query: joined(&request.query, &more_words), ..request }).await
         }
@@ -164,9 +169,14 @@ async fn as_client(command: Command, output: Output) -> Result<()> {
         Command::Tasks(command) => session.tasks(command).await,
         Command::Task(request) => session.task(request).await,
         Command::Guide(command) => session.guide(command).await,
+        Command::Implement(command) => {
+            return Ok(if session.implement(command).await? { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+        }
+        Command::Undo(command) => session.undo(command).await,
         Command::Shutdown => session.shutdown().await,
         Command::Mcp | Command::Serve { .. } => Ok(()),
-    }
+    };
+    done.map(|()| ExitCode::SUCCESS)
 }
 
 /// A question needs no quotes.

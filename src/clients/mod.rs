@@ -3,5 +3,6 @@
 pub mod embedding;
 pub mod http;
 pub mod llm;
+pub mod process;
 pub mod registries;
 pub mod site;

@@ -12,7 +12,7 @@ pub mod role;
 pub mod roots;
 pub mod scan;
 pub mod secrets;
-mod syntax;
+pub mod syntax;
 
 use sha2::{Digest, Sha256};
 

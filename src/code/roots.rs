@@ -37,7 +37,7 @@ pub fn around(folder: &Path, home: &Home) -> Result<PathBuf> {
 }
 
 /// Git's folder for this checkout: `.git`, or where a `.git` file points.
-fn git_folder(checkout: &Path) -> Option<PathBuf> {
+pub fn git_folder(checkout: &Path) -> Option<PathBuf> {
     let dot_git = checkout.join(".git");
     if !dot_git.is_file() {
         return dot_git.is_dir().then_some(dot_git);

@@ -148,9 +148,27 @@ pub struct Repo {
     pub encoding: Option<Encoding>,
     #[serde(default)]
     pub auto_process: bool,
+    #[serde(default)]
+    pub auto_implement: bool,
+    /// A program and its arguments; no shell reads it.
+    #[serde(default)]
+    pub test_command: Vec<String>,
+    #[serde(default = "ten_minutes_in_ms")]
+    pub test_timeout_ms: NonZeroU64,
+}
+
+fn ten_minutes_in_ms() -> NonZeroU64 {
+    const { NonZeroU64::new(600_000).unwrap() }
 }
 
 impl Config {
+    /// The variables that may hold our keys.
+    pub fn secret_variables(&self) -> impl Iterator<Item = &str> {
+        let named =
+            [self.embedding.api_key_env.as_deref(), self.llm.as_ref().and_then(|llm| llm.api_key_env.as_deref())];
+        named.into_iter().flatten().chain(["OPENAI_API_KEY", "GEMINI_API_KEY", "ANTHROPIC_API_KEY"])
+    }
+
     pub fn repo(&self, root: &Path) -> Option<&Repo> {
         self.repos.iter().find(|repo| repo.path == root)
     }

@@ -1,5 +1,6 @@
 //! The two SQLite files. All SQL lives in this module.
 
+pub mod changes;
 pub mod contents;
 mod database;
 pub mod files;
@@ -29,6 +30,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/02_code_memory.sql"),
     include_str!("migrations/03_dependencies.sql"),
     include_str!("migrations/04_plans.sql"),
+    include_str!("migrations/05_changes.sql"),
 ];
 
 pub struct Store {
@@ -49,6 +51,7 @@ impl Store {
 
 /// Deletes all that outlives a repository's index. Returns the side collections that went with it.
 pub fn purge(tx: &Tx, repository: uuid::Uuid) -> Result<Vec<uuid::Uuid>> {
+    changes::purge(tx, repository)?;
     plans::purge(tx, repository)?;
     supplied::purge(tx, repository)
 }

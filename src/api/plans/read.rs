@@ -9,13 +9,15 @@ use uuid::Uuid;
 
 use super::Located;
 use super::views::{LISTED_TEXT_BYTES, TaskDetail, TaskView};
+use crate::actors::implementer::Implementing;
 use crate::actors::jobs::Work;
 use crate::actors::synthesizer::Writing;
+use crate::api::changes::ChangeView;
 use crate::api::{Api, Effect, Operation, page};
 use crate::error::Result;
 use crate::names::Intent;
 use crate::plans::TaskStatus;
-use crate::store::{guides, jobs};
+use crate::store::{changes, guides, jobs};
 use crate::text::one_line;
 
 const MAX_LISTED_PLANS: usize = 10;
@@ -91,7 +93,16 @@ impl Api {
                 Ok((guides::of_task(tx, id)?.into_iter().next(), jobs::latest_of_task(tx, id, Writing::NAME)?))
             })
             .await?;
+        let (change, work) = self
+            .core
+            .read(move |tx| Ok((changes::latest_of_task(tx, id)?, jobs::latest_of_task(tx, id, Implementing::NAME)?)))
+            .await?;
+        let last_change = change.map(|change| ChangeView::new(change, max_guide_bytes / 2));
         let note = match research {
+            _ if matches!(work, Some(None)) => Some("It is being implemented.".to_owned()),
+            _ if let Some(Some(Err(error))) = work.filter(|_| found.task().status == TaskStatus::Blocked) => {
+                Some(format!("It could not be implemented: {error}"))
+            }
             Some(None) => Some("A guide is being written.".to_owned()),
             Some(Some(Err(error))) if guide.is_none() => Some(format!("No guide could be written: {error}")),
             _ => None,
@@ -100,7 +111,7 @@ impl Api {
             Some(guide) => Some(self.current_guide(guide.id).await?.cut_to(max_guide_bytes)),
             None => None,
         };
-        Ok(TaskDetail { guide, note })
+        Ok(TaskDetail { guide, last_change, note })
     }
 }
 
@@ -113,7 +124,7 @@ impl Operation for GetTasks {
     async fn run(self, api: Api) -> Result<Tasks> {
         if let Some(asked) = self.task {
             let found = api.task_named(asked, self.plan, self.repo, Intent::Read).await?;
-            let detail = api.task_detail(found.clone(), if self.unabridged { usize::MAX } else { 4_000 }).await?;
+            let detail = api.task_detail(found.clone(), if self.unabridged { usize::MAX } else { 3_000 }).await?;
             let (plans, resolved_from) =
                 (vec![PlanName { id: found.plan.id, title: found.plan.title.clone() }], found.resolved_from.clone());
             let task = api.core.read(move |tx| TaskView::of(tx, &found, usize::MAX)).await?;

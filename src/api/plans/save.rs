@@ -12,6 +12,7 @@ use uuid::Uuid;
 use super::views::TaskView;
 use super::{Located, Scope, task_among, tasks_of};
 use crate::actors::Child;
+use crate::actors::implementer::{self, Implementer};
 use crate::actors::jobs::Message;
 use crate::actors::synthesizer::{self, Synthesizer};
 use crate::api::{Api, Effect, Operation};
@@ -92,6 +93,9 @@ impl SaveTask {
         if saved.task().needs_research {
             Synthesizer::tell(Message::Look);
         }
+        if saved.task().status == TaskStatus::InProgress {
+            Implementer::tell(Message::Look);
+        }
         Ok(saved)
     }
 
@@ -147,6 +151,9 @@ impl SaveTask {
         plans::put_plan(tx, &plan)?;
         plans::put_task(tx, plan.id, &board.tasks[index], self.description.as_deref())?;
         synthesizer::queue_research(tx, &plan, &board.tasks[index])?;
+        if existing.is_some_and(|before| before.task().status != TaskStatus::InProgress) {
+            implementer::queue_if_triggered(api.library(), tx, &plan, &board.tasks[index])?;
+        }
         Ok(Located { plan: Arc::new(plan), board: Arc::new(board), index, resolved_from: None })
     }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::Located;
+use crate::api::changes::ChangeView;
 use crate::api::guides::GuideRecord;
 use crate::error::Result;
 use crate::plans::{Plan, TaskStatus};
@@ -123,6 +124,8 @@ impl fmt::Display for TaskView {
 pub struct TaskDetail {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guide: Option<GuideRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_change: Option<ChangeView>,
     /// Work on it that is under way or has failed
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
@@ -131,6 +134,7 @@ pub struct TaskDetail {
 impl fmt::Display for TaskDetail {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.note.iter().try_for_each(|note| write!(f, "\n{note}"))?;
+        self.last_change.iter().try_for_each(|change| write!(f, "\n\n{change}"))?;
         self.guide.iter().try_for_each(|guide| write!(f, "\n\n{guide}"))
     }
 }

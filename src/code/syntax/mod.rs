@@ -2,6 +2,7 @@
 
 mod calls;
 mod definitions;
+mod errors;
 mod grammars;
 mod imports;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 use super::import::Import;
 use super::language::Grammar;
 use super::outline::{Definition, Kind, Outline};
+pub use errors::first_error_line;
 use grammars::Meaning;
 
 const PARSE_BUDGET: Duration = Duration::from_millis(1500);

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use axum::http::{Method, StatusCode};
 
 use crate::api::plans::routes as plans;
-use crate::api::{Handler, Operation, annotations, code_routes, dependencies, docs, documents, guides, task_routes};
+use crate::api::{
+    Handler, Operation, annotations, changes, code_routes, dependencies, docs, documents, guides, task_routes,
+};
 
 pub struct Route {
     pub method: Method,
@@ -77,5 +79,8 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         route::<plans::PutTask>(Method::PATCH, "/api/v1/tasks/{id}", StatusCode::OK),
         delete::<plans::DeletePlanTask>("/api/v1/tasks/{id}"),
         create::<plans::AddTaskDependency>("/api/v1/tasks/{id}/dependencies"),
+        post::<changes::ImplementById>("/api/v1/tasks/{id}/implement"),
+        get::<changes::GetChange>("/api/v1/changes/{id}"),
+        post::<changes::UndoChange>("/api/v1/changes/{id}/undo"),
     ]
 });

@@ -1,0 +1,347 @@
+//! `implement_task`, undo, and their routes.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::plans::Located;
+use super::repos::Repo;
+use super::{Api, Effect, Operation};
+use crate::actors::implementer::change::{self, Order};
+use crate::actors::implementer::{self, Implementing, context};
+use crate::code::roots;
+use crate::edits::{Change, ChangeState, Edit, access, journal};
+use crate::error::{Error, Result};
+use crate::names::Intent;
+use crate::plans::TaskStatus;
+use crate::store::{changes, repos};
+use crate::text::{self, one_line};
+
+/// In a tool's reply; the routes and the command line give all of it.
+pub const REPLY_BYTES: usize = 6_000;
+const CONTEXT_TOKENS: usize = 1_700;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ImplementTask {
+    pub task: Option<String>,
+    pub repo: Option<String>,
+    /// Each {path, old, new}, {path, content} or {path, delete}. Absent: the configured LLM writes them
+    pub edits: Option<Vec<Edit>>,
+    /// Only return the diff
+    #[serde(default)]
+    pub dry_run: bool,
+    /// A change id
+    pub undo: Option<String>,
+    #[serde(default)]
+    #[schemars(skip)]
+    pub unabridged: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ChangeView {
+    #[serde(flatten)]
+    change: Change,
+    /// `GET /api/v1/changes/{id}` gives all of it
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_cut: bool,
+}
+
+impl ChangeView {
+    pub fn new(mut change: Change, max_bytes: usize) -> Self {
+        let whole_bytes = super::page::json_bytes(&change);
+        if let Some(tests) = &mut change.tests {
+            // A test run ends with its verdict.
+            let kept = if tests.passed { max_bytes / 20 } else { max_bytes / 3 };
+            tests.output.drain(..tests.output.ceil_char_boundary(tests.output.len().saturating_sub(kept)));
+        }
+        let diff = std::mem::take(&mut change.diff);
+        change.warnings.truncate((max_bytes / 2_000).max(1));
+        change.diff = text::shorten(&diff, max_bytes.saturating_sub(super::page::json_bytes(&change))).into_owned();
+        Self { is_cut: super::page::json_bytes(&change) != whole_bytes, change }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Implemented {
+    change: ChangeView,
+}
+
+impl Operation for ImplementTask {
+    const NAME: &'static str = "implement_task";
+    const ABOUT: &'static str =
+        "Apply edits all or nothing: checked for syntax and broken callers, tested, and undoable.";
+    const EFFECT: Effect = Effect::Destroys;
+    type Reply = Implemented;
+
+    async fn run(self, api: Api) -> Result<Implemented> {
+        let max_bytes = if self.unabridged { usize::MAX } else { REPLY_BYTES };
+        let change = match self.undo {
+            Some(_) if self.edits.is_some() || self.dry_run => {
+                return Err(Error::invalid("`undo` goes with neither `edits` nor `dry_run`."));
+            }
+            Some(id) => api.undo(id, self.repo).await?,
+            None => {
+                let task = match self.task {
+                    Some(task) => Some(api.task_named(task, None, self.repo.clone(), Intent::Change).await?),
+                    None => None,
+                };
+                api.implement(task, self.repo, self.edits, self.dry_run).await?
+            }
+        };
+        Ok(Implemented { change: ChangeView::new(change, max_bytes) })
+    }
+}
+
+impl Api {
+    fn own_root(&self) -> Option<PathBuf> {
+        roots::around(self.caller.folder.as_ref()?, &self.library().home).ok()
+    }
+
+    fn check_may_edit(&self, root: &Path) -> Result<()> {
+        self.check_may_see(root)?;
+        access::check_root(root, self.own_root().as_deref(), &self.library().config)
+    }
+
+    /// The repository that is named, else the caller's own checkout of the task's, else the task's.
+    async fn repo_to_edit(&self, task: Option<&Located>, asked: Option<String>) -> Result<Repo> {
+        let owner = task.and_then(|task| task.plan.repository_id);
+        let home =
+            self.core.read(move |tx| Ok(owner.map(|id| repos::last_path(tx, id)).transpose()?.flatten())).await?;
+        let is_of_task =
+            |root: &Path| home.as_ref().is_none_or(|home| access::are_checkouts_of_one_repository(home, root));
+        let asked = asked.or_else(|| {
+            home.as_ref()
+                .filter(|_| !self.own_root().is_some_and(|own| is_of_task(&own)))
+                .map(|home| home.to_string_lossy().into_owned())
+        });
+        let root = self.target(asked.clone(), Intent::Change).await?.root().to_owned();
+        self.check_may_edit(&root)?;
+        if !is_of_task(&root) {
+            return Err(Error::invalid(format!(
+                "That task belongs to another repository than {}. Leave `repo` out.",
+                root.display()
+            )));
+        }
+        let repo = self.repo(asked, Intent::Change).await?;
+        // The name may have been given to another folder since it was checked.
+        match repo.version.is_latest && repo.version.path == root {
+            true => Ok(repo),
+            false => Err(Error::invalid("That is a frozen version, which cannot be edited. Name the repository.")),
+        }
+    }
+
+    async fn implement(
+        &self,
+        task: Option<Located>,
+        repo: Option<String>,
+        edits: Option<Vec<Edit>>,
+        dry_run: bool,
+    ) -> Result<Change> {
+        if let Some(task) = task.as_ref().map(Located::task).filter(|task| !task.status.is_open()) {
+            return Err(Error::conflict(format!(
+                "'{}' is {}. Move it to `todo` first to work on it again.",
+                task.title,
+                task.status.name()
+            )));
+        }
+        let Repo { version, collection, .. } = self.repo_to_edit(task.as_ref(), repo).await?;
+        let task = task.map(|found| found.task().id);
+        let order = Order { version, collection, task, job: None, dry_run };
+        match (edits, task) {
+            (Some(edits), _) => {
+                let _turn = change::take_turn(&self.core, &order).await?;
+                let done = change::carry_out(&self.core, &order, change::check(&self.core, &order, edits, None).await?)
+                    .await?;
+                if done.state == ChangeState::Failed {
+                    self.core.write(move |tx| change::move_task(tx, task, TaskStatus::Blocked)).await?;
+                }
+                Ok(done)
+            }
+            (None, None) => Err(Error::invalid("Give `edits`, a `task`, or `undo`.")),
+            (None, Some(task)) if self.library().llm.is_none() => {
+                let gathered = context::gather(&self.core, &order, task, CONTEXT_TOKENS).await?;
+                let quoted: String = gathered
+                    .items
+                    .iter()
+                    .map(|item| format!("\n\n{}\n{}", one_line(&item.source), text::fenced(&item.text)))
+                    .collect();
+                let message = format!(
+                    "No [llm] is configured, so write the edits yourself and call again with `edits`.\n\nThe task: {}{quoted}",
+                    text::shorten(&gathered.task, 1_000)
+                );
+                Err(Error::not_configured(message).with("context", gathered.items))
+            }
+            (None, Some(task)) => {
+                let input = implementer::Input {
+                    repository: order.version.repository_id,
+                    root: order.version.path,
+                    task,
+                    dry_run,
+                };
+                // A dry run must not join a run that writes, nor the other way round.
+                self.change(self.run_job::<Implementing>(Some(task).filter(|_| !dry_run), input).await?.to_string())
+                    .await
+            }
+        }
+    }
+
+    pub(super) async fn change(&self, id: String) -> Result<Change> {
+        let missing = Error::not_found(format!(
+            "No change has the id '{}'. implement_task and get_tasks give change ids.",
+            text::shorten(&id, 100)
+        ));
+        let change = self
+            .core
+            .read(move |tx| Ok(Uuid::try_parse(&id).ok().map(|id| changes::get(tx, id)).transpose()?.flatten()))
+            .await?
+            .ok_or(missing)?;
+        self.check_may_see(&change.root).map(|()| change)
+    }
+
+    /// `last` stands for the repository's latest change that is still applied.
+    async fn undo(&self, id: String, repo: Option<String>) -> Result<Change> {
+        let change = match id.as_str() {
+            "last" => {
+                let repository = self.known_repo(repo, Intent::Change).await?.version.repository_id;
+                self.core
+                    .read(move |tx| changes::latest_applied(tx, repository))
+                    .await?
+                    .ok_or_else(|| Error::not_found("No change is applied in this repository."))?
+            }
+            _ => self.change(id).await?,
+        };
+        self.check_may_edit(&change.root)?;
+        let _turn = change::lock_root(&self.core, &change.root).await?;
+        let mut change = self.change(change.id.to_string()).await?;
+        if change.state != ChangeState::Applied || !change.root.is_dir() {
+            return Err(Error::conflict(format!(
+                "Only an applied change in a folder that exists can be undone. This one is {}, in {}.",
+                state_name(change.state),
+                change.root.display()
+            )));
+        }
+        self.blocking(move |api| {
+            journal::revert(api.library(), &mut change, ChangeState::Undone)?;
+            if !change.conflicts.is_empty() {
+                let conflicts: Vec<String> = change.conflicts.iter().map(ToString::to_string).collect();
+                let message =
+                    format!("The undo met a conflict: {}. Any other file was restored.", conflicts.join(". "));
+                return Err(Error::conflict(message).with("conflicts", &change.conflicts).with("change", change.id));
+            }
+            api.library().store.durable.write(|tx| change::move_task(tx, change.task_id, TaskStatus::Todo))?;
+            Ok(change)
+        })
+        .await
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ImplementById {
+    id: String,
+    repo: Option<String>,
+    edits: Option<Vec<Edit>>,
+    #[serde(default)]
+    dry_run: bool,
+}
+
+/// The tool's reply, with the change's fields at the top as well, as in every other record.
+#[derive(Serialize, JsonSchema)]
+pub struct ChangeRecord {
+    #[serde(flatten)]
+    record: Change,
+    change: Change,
+}
+
+impl From<Change> for ChangeRecord {
+    fn from(change: Change) -> Self {
+        Self { record: change.clone(), change }
+    }
+}
+
+impl Operation for ImplementById {
+    const NAME: &'static str = "implement";
+    const ABOUT: &'static str = "Implement a task, as implement_task does.";
+    const EFFECT: Effect = Effect::Destroys;
+    type Reply = ChangeRecord;
+
+    async fn run(self, api: Api) -> Result<ChangeRecord> {
+        let task = api.task_named(self.id, None, Some("*".to_owned()), Intent::Change).await?;
+        api.implement(Some(task), self.repo, self.edits, self.dry_run).await.map(Into::into)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetChange {
+    id: String,
+}
+
+impl Operation for GetChange {
+    const NAME: &'static str = "get_change";
+    const ABOUT: &'static str = "One change, with its whole diff and test output.";
+    const EFFECT: Effect = Effect::Reads;
+    type Reply = Change;
+
+    async fn run(self, api: Api) -> Result<Change> {
+        api.change(self.id).await
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct UndoChange(GetChange);
+
+impl Operation for UndoChange {
+    const NAME: &'static str = "undo_change";
+    const ABOUT: &'static str = "Restore the exact bytes of each file that still holds what the change wrote.";
+    const EFFECT: Effect = Effect::Destroys;
+    type Reply = ChangeRecord;
+
+    async fn run(self, api: Api) -> Result<ChangeRecord> {
+        api.undo(self.0.id, None).await.map(Into::into)
+    }
+}
+
+fn state_name(state: ChangeState) -> String {
+    format!("{state:?}").to_lowercase()
+}
+
+impl fmt::Display for ChangeView {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let change = &self.change;
+        write!(
+            f,
+            "Change {} is {} in {}: {}",
+            change.id,
+            state_name(change.state),
+            change.root.display(),
+            change.files.join(", ")
+        )?;
+        match (&change.error, &change.tests, change.state) {
+            (Some(error), ..) => write!(f, "\n{error} It was rolled back.")?,
+            (_, _, ChangeState::Proposed) => write!(f, "\nNothing was written.")?,
+            (_, Some(_), ChangeState::Applied) => write!(f, "\nThe tests passed.")?,
+            (_, None, ChangeState::Applied) => write!(f, "\nNo test was run, since no test_command is configured.")?,
+            _ => return write!(f, "\nThe files are as they were before it."),
+        }
+        change.conflicts.iter().try_for_each(|conflict| write!(f, "\nConflict: {conflict}."))?;
+        change.warnings.iter().try_for_each(|orphaned| write!(f, "\nWARNING: {orphaned}"))?;
+        write!(f, "\n\n{}", change.diff.replace("\r\n", "\n").trim_end())?;
+        change
+            .tests
+            .iter()
+            .filter(|tests| !tests.passed)
+            .try_for_each(|tests| write!(f, "\n\nOutput of {}:\n{}", tests.command.join(" "), tests.output.trim_end()))
+    }
+}
+
+impl fmt::Display for Implemented {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.change.fmt(f)
+    }
+}

@@ -1,0 +1,78 @@
+//! Where edits are allowed. Trust follows canonical paths, never names.
+
+use std::path::{Component, Path};
+
+use crate::code::filter::Filter;
+use crate::code::{roots, secrets};
+use crate::config::{self, Config};
+use crate::error::{Error, Result};
+
+/// Anyone can write a `.git` file, so the repository must name the worktree too.
+pub fn are_checkouts_of_one_repository(a: &Path, b: &Path) -> bool {
+    let is_acknowledged = |checkout: &Path| {
+        let named_by_repository = || {
+            let own = roots::git_folder(checkout)?;
+            own.join(std::fs::read_to_string(own.join("gitdir")).ok()?.trim()).canonicalize().ok()
+        };
+        match checkout.join(".git").symlink_metadata() {
+            Ok(metadata) if metadata.is_dir() => true,
+            _ => named_by_repository() == Some(checkout.join(".git")),
+        }
+    };
+    a == b
+        || (roots::shared_git_folder(a).is_some_and(|shared| Some(shared) == roots::shared_git_folder(b))
+            && is_acknowledged(a)
+            && is_acknowledged(b))
+}
+
+/// `started_in` is the root that the bridge or command was started in.
+pub fn check_root(root: &Path, started_in: Option<&Path>, config: &Config) -> Result<()> {
+    if config.repo(root).is_some() || started_in.is_some_and(|own| are_checkouts_of_one_repository(own, root)) {
+        return Ok(());
+    }
+    Err(Error::forbidden(format!(
+        "Edits are not allowed in {}. Start the client in that repository, or name it under [[repos]] in the config.",
+        root.display()
+    )))
+}
+
+/// A worktree with no settings of its own has its main checkout's.
+pub fn settings<'a>(root: &Path, config: &'a Config) -> Option<&'a config::Repo> {
+    config.repo(root).or_else(|| config.repos.iter().find(|repo| are_checkouts_of_one_repository(&repo.path, root)))
+}
+
+/// The file that an edit of `asked` would really write, relative to the root.
+pub fn writable_path(filter: &Filter, asked: &str) -> Result<String> {
+    let root = filter.root();
+    let refuse =
+        |why: &str| Error::forbidden(format!("{} may not be edited: {why}.", crate::text::shorten(asked, 300)));
+    if asked.is_empty() || asked.ends_with('/') || asked.contains(char::is_control) || asked.len() > 4_096 {
+        return Err(Error::invalid(
+            "An edit's `path` must name a file, relative to the repository's root, with no control characters.",
+        ));
+    }
+    let given = root.join(asked);
+    let real = crate::home::resolve(&given);
+    let is_plain = |path: &&Path| {
+        path.components().all(|part| matches!(part, Component::Normal(_))) && !path.as_os_str().is_empty()
+    };
+    let inside = real
+        .strip_prefix(root)
+        .ok()
+        .filter(is_plain)
+        .and_then(Path::to_str)
+        .ok_or_else(|| refuse("it is outside the repository"))?;
+    if real.ancestors().any(Path::is_symlink) {
+        return Err(refuse("it goes through a link that leads nowhere"));
+    }
+    for path in [inside, asked] {
+        if path.split('/').any(|part| part.eq_ignore_ascii_case(".git")) {
+            return Err(refuse("it is under .git"));
+        } else if secrets::is_secret_path(path) {
+            return Err(refuse("it is a secret"));
+        }
+    }
+    filter
+        .explain(inside)
+        .map_or_else(|| Ok(inside.to_owned()), |reason| Err(refuse(&format!("it is left out of the index ({reason})"))))
+}

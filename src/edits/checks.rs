@@ -1,0 +1,126 @@
+//! What is checked of a file's new text.
+
+use std::collections::HashSet;
+
+use crate::code::language::{Format, Grammar, Language, extension};
+use crate::code::{self, syntax};
+
+/// A comment made only of these, with one of [`ELISION_WORDS`], stands in for code.
+const FILLER_WORDS: &[&str] = &[
+    "above",
+    "all",
+    "and",
+    "are",
+    "as",
+    "before",
+    "below",
+    "body",
+    "brevity",
+    "class",
+    "code",
+    "content",
+    "contents",
+    "else",
+    "everything",
+    "file",
+    "for",
+    "function",
+    "functions",
+    "goes",
+    "here",
+    "implementation",
+    "imports",
+    "is",
+    "keep",
+    "lines",
+    "logic",
+    "method",
+    "methods",
+    "module",
+    "of",
+    "other",
+    "remain",
+    "remains",
+    "stay",
+    "stays",
+    "the",
+    "this",
+    "to",
+    "your",
+];
+const ELISION_WORDS: &[&str] = &[
+    "existing",
+    "omitted",
+    "original",
+    "previous",
+    "remainder",
+    "remaining",
+    "rest",
+    "same",
+    "snip",
+    "truncated",
+    "unchanged",
+    "unmodified",
+];
+
+/// A line that the edit adds and that says "the rest is unchanged" in place of the rest.
+pub fn placeholder<'a>(before: &str, after: &'a str) -> Option<&'a str> {
+    let known: HashSet<&str> = before.lines().map(str::trim).collect();
+    after.lines().map(str::trim).filter(|line| !known.contains(line)).find(|line| {
+        let has_ellipsis = line.contains("...") || line.contains('…');
+        let is_comment = ["//", "#", "/*", "--", "<!--", "{/*", ";"].iter().any(|marker| line.starts_with(marker));
+        let lower = line.to_lowercase();
+        let words: Vec<&str> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        let elisions = words.iter().filter(|word| ELISION_WORDS.contains(word)).count();
+        let others = words.len() - elisions - words.iter().filter(|word| FILLER_WORDS.contains(word)).count();
+        // `...rest` is JavaScript, and "# Remaining methods" may be an honest heading.
+        let is_outspoken = elisions > 1
+            || ["unchanged", "omitted", "same as", "the same", "rest of"].iter().any(|phrase| lower.contains(phrase));
+        match (is_comment, has_ellipsis) {
+            (true, true) => elisions > 0 && others <= 2,
+            (true, false) => is_outspoken && others == 0 && words.len() > 1,
+            (false, true) => is_outspoken && others == 0 && words.len() > 1,
+            (false, false) => false,
+        }
+    })
+}
+
+/// Where a text stops parsing. `None` if it parses, or is in no language that we can check.
+fn syntax_error(path: &str, text: &str) -> Option<String> {
+    match (Language::of_file(path, text).format(), extension(path)) {
+        (Format::Code(Some(grammar)), _) => syntax::first_error_line(text, grammar).map(|line| {
+            format!(
+                "line {line}: {}",
+                crate::text::shorten(text.lines().nth(line as usize - 1).unwrap_or_default().trim(), 120)
+            )
+        }),
+        (_, "toml") => text.parse::<toml::Table>().err().map(|error| error.to_string().trim().to_owned()),
+        (_, "json") => serde_json::from_str::<serde::de::IgnoredAny>(text).err().map(|error| error.to_string()),
+        _ => None,
+    }
+}
+
+/// A file that parsed must still parse. So must a new one, except where macros or comments make
+/// sound files fail our parsers.
+pub fn broken_syntax(path: &str, before: Option<&str>, after: &str) -> Option<String> {
+    let is_checked = match before {
+        Some(before) => syntax_error(path, before).is_none(),
+        None if extension(path) == "json" => {
+            jsonc_parser::parse_to_serde_value::<serde_json::Value>(after, &Default::default()).is_err()
+        }
+        None => !matches!(Language::of_path(path).format(), Format::Code(Some(Grammar::C | Grammar::Cpp))),
+    };
+    is_checked.then(|| syntax_error(path, after))?
+}
+
+/// The qualified and plain name of each definition that `after` no longer has.
+pub fn removed_definitions(path: &str, before: &str, after: &str) -> Vec<(String, String)> {
+    let names = |text: &str| {
+        let outline = code::analyse(text, Language::of_file(path, before), 1000).outline;
+        let symbols = outline.definitions.iter().filter(|definition| definition.kind.is_symbol());
+        symbols
+            .map(|definition| (outline.qualified_name(definition), definition.name.clone()))
+            .collect::<std::collections::BTreeSet<_>>()
+    };
+    names(before).difference(&names(after)).cloned().collect()
+}

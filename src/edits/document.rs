@@ -1,0 +1,149 @@
+//! A file's text, edited so that every byte outside the target stays as it was.
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+use crate::code::decode;
+use crate::text::shorten;
+
+const MAX_LINES_NAMED: usize = 8;
+
+#[derive(Clone)]
+pub struct Document {
+    /// With its line endings as they are.
+    pub text: String,
+    mark: Vec<u8>,
+    /// `None` if unknown: each byte then stands for itself, and only ASCII can be added.
+    encoding: Option<&'static Encoding>,
+}
+
+impl Document {
+    pub fn empty() -> Self {
+        Self { text: String::new(), mark: Vec::new(), encoding: Some(UTF_8) }
+    }
+
+    /// `None` for a binary file.
+    pub fn read(bytes: &[u8], fallback: Option<&'static Encoding>) -> Option<Self> {
+        decode::text(bytes, fallback)?;
+        let (encoding, mark_bytes) = decode::encoding_of(bytes, fallback);
+        let (mark, body) = bytes.split_at(mark_bytes);
+        let decoded = Self {
+            text: encoding.decode_without_bom_handling(body).0.into_owned(),
+            mark: mark.to_vec(),
+            encoding: Some(encoding),
+        };
+        if decoded.bytes().is_ok_and(|again| again == bytes) {
+            return Some(decoded);
+        }
+        encoding.is_ascii_compatible().then(|| Self {
+            text: body.iter().copied().map(char::from).collect(),
+            encoding: None,
+            ..decoded
+        })
+    }
+
+    pub fn bytes(&self) -> Result<Vec<u8>, String> {
+        let body: Vec<u8> = match self.encoding {
+            None => self.text.chars().map(|c| c as u8).collect(),
+            Some(encoding) if encoding == UTF_16LE => self.text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            Some(encoding) if encoding == UTF_16BE => self.text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            Some(encoding) => match encoding.encode(&self.text) {
+                (bytes, _, false) => bytes.into_owned(),
+                _ => {
+                    return Err(format!(
+                        "the new text has characters that the file's encoding, {}, cannot hold",
+                        encoding.name()
+                    ));
+                }
+            },
+        };
+        Ok([&self.mark[..], &body].concat())
+    }
+
+    pub fn with_plain_line_endings(&self) -> String {
+        self.text.replace("\r\n", "\n")
+    }
+
+    /// Replaces all of it, keeping the encoding and the kind of line ending.
+    pub fn overwrite(&mut self, content: &str) -> Result<(), String> {
+        match self.text.is_empty() {
+            true => content.clone_into(&mut self.text),
+            false => self.splice(0, &self.with_plain_line_endings(), &content.replace("\r\n", "\n"))?,
+        }
+        Ok(())
+    }
+
+    /// Line endings do not matter to the match.
+    pub fn replace(&mut self, old: &str, new: &str) -> Result<(), String> {
+        let (plain, old, new) = (self.with_plain_line_endings(), old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+        let line_at = |offset: usize| plain[..offset].matches('\n').count() + 1;
+        // Occurrences may overlap.
+        let after = |&start: &usize| {
+            Some(plain.ceil_char_boundary(start + 1)).and_then(|from| Some(from + plain[from..].find(&old)?))
+        };
+        let starts: Vec<usize> = std::iter::successors(plain.find(&old), after).take(MAX_LINES_NAMED).collect();
+        match starts[..] {
+            [start] => self.splice(start, &old, &new),
+            [] => Err(format!("`old` does not occur in it. {}", nearest_lines(&plain, &old))),
+            _ => {
+                let lines: Vec<String> = starts.iter().map(|&start| line_at(start).to_string()).collect();
+                Err(format!(
+                    "`old` occurs more than once, at lines {}. Add surrounding text until it is unique",
+                    lines.join(", ")
+                ))
+            }
+        }
+    }
+
+    /// `start` is where `old` is in the text with plain line endings.
+    fn splice(&mut self, start: usize, old: &str, new: &str) -> Result<(), String> {
+        // What the two share is not rewritten, so its line endings stay even in a mixed file.
+        let shared = |a: &mut dyn Iterator<Item = char>, b: &mut dyn Iterator<Item = char>| {
+            a.zip(b).take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8()).sum::<usize>()
+        };
+        let head = shared(&mut old.chars(), &mut new.chars());
+        let tail = shared(&mut old[head..].chars().rev(), &mut new[head..].chars().rev());
+        let inserted = &new[head..new.len() - tail];
+        let (from, to) = (self.real_offset(start + head), self.real_offset(start + old.len() - tail));
+        // In some encodings an ASCII byte can be the second half of a character.
+        let may_split_character =
+            self.text[..from].ends_with(|c: char| !c.is_ascii()) && self.text[from..].starts_with(|c: char| c >= '@');
+        if self.encoding.is_none() && (!inserted.is_ascii() || may_split_character) {
+            return Err("it is not UTF-8, so only plain ASCII can be edited safely. Set its `encoding` under [[repos]] in the config".to_owned());
+        }
+        let line_end = self.text[from..].find('\n').map(|end| from + end).or_else(|| self.text[..from].rfind('\n'));
+        let ending = if line_end.is_some_and(|end| self.text[..end].ends_with('\r')) { "\r\n" } else { "\n" };
+        self.text.replace_range(from..to, &inserted.replace('\n', ending));
+        Ok(())
+    }
+
+    fn real_offset(&self, plain_offset: usize) -> usize {
+        let returns = self
+            .text
+            .match_indices("\r\n")
+            .enumerate()
+            .take_while(|(earlier, (offset, _))| offset - earlier < plain_offset);
+        plain_offset + returns.count()
+    }
+}
+
+/// Finds the first line of `old` that the file lacks, and the lines most like it.
+fn nearest_lines(text: &str, old: &str) -> String {
+    let mut wanted = old.lines().filter(|line| !line.trim().is_empty());
+    let wanted = wanted.clone().find(|line| !text.contains(line)).or_else(|| wanted.next()).unwrap_or_default().trim();
+    let likeness =
+        |line: &str| strsim::sorensen_dice(crate::text::prefix(line.trim(), 200), crate::text::prefix(wanted, 200));
+    let mut scored: Vec<(f64, usize, &str)> = text
+        .lines()
+        .zip(1..)
+        .map(|(line, number)| (likeness(line), number, line))
+        .filter(|(likeness, ..)| *likeness > 0.2)
+        .collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let nearest: String =
+        scored.iter().take(3).map(|(_, number, line)| format!("\n  line {number}: {}", shorten(line, 160))).collect();
+    if nearest.is_empty() {
+        "No line is like it; read the file again".to_owned()
+    } else {
+        format!("Whitespace counts. The nearest lines are:{nearest}\nCopy the text exactly")
+    }
+}

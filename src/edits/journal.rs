@@ -1,0 +1,87 @@
+//! All or nothing, across files and across a crash.
+//!
+//! Both states of every file are committed before the first write, with the state to fall back to.
+//! Until that mark is cleared, recovery puts the files back.
+
+use std::path::Path;
+
+use super::disk::Slot;
+use super::{Change, ChangeState, Conflict, FileChange};
+use crate::error::{Context, Error, Result};
+use crate::index::Library;
+use crate::store::changes;
+
+/// Writes every file, or none. The change stays unsettled until it is kept or reverted.
+pub fn apply(library: &Library, change: &mut Change, files: &[FileChange]) -> Result<()> {
+    library.store.durable.write(|tx| changes::insert(tx, change, files, Some(ChangeState::Failed)))?;
+    for (position, file) in files.iter().enumerate() {
+        crate::faults::crash_point(&format!("write-{position}"));
+        let mut error =
+            match Slot::new(&change.root, change.id, file).swap(file.before.as_deref(), file.after.as_deref()) {
+                Ok(true) => continue,
+                Ok(false) => Error::conflict(format!("{} was changed just now.", file.path)),
+                Err(error) => Error::internal(format!("Cannot write {}: {error}.", file.path)),
+            };
+        change.error = Some(error.message.clone());
+        restore(library, change, &files[..=position], ChangeState::Failed)?;
+        error.message += " The change was rolled back.";
+        return Err(error.with("change", change.id));
+    }
+    Ok(())
+}
+
+/// Puts back each file that still holds what the change wrote.
+pub fn revert(library: &Library, change: &mut Change, to: ChangeState) -> Result<()> {
+    let files = library
+        .store
+        .durable
+        .write(|tx| changes::update(tx, change, Some(to)).and_then(|()| changes::files(tx, change.id)))?;
+    restore(library, change, &files, to)
+}
+
+fn restore(library: &Library, change: &mut Change, files: &[FileChange], to: ChangeState) -> Result<()> {
+    change.conflicts.clear();
+    for (position, file) in files.iter().enumerate().rev() {
+        crate::faults::crash_point(&format!("restore-{position}"));
+        let slot = Slot::new(&change.root, change.id, file);
+        slot.remove_temporary();
+        let is_restored = slot.holds(file.before.as_deref())
+            || slot
+                .swap(file.after.as_deref(), file.before.as_deref())
+                .context(format_args!("restore {}", file.path))?;
+        if is_restored {
+            slot.remove_new_folders();
+        } else {
+            let saved = library.home.data.join("originals").join(change.id.to_string()).join(&file.path);
+            let original = file.before.as_ref().map(|bytes| save(&saved, bytes).map(|()| saved)).transpose()?;
+            change.conflicts.push(Conflict { path: file.path.clone(), original });
+        }
+    }
+    // An undo that met a conflict has not undone the change, and can be tried again.
+    if to == ChangeState::Failed || change.conflicts.is_empty() {
+        change.state = to;
+    }
+    library.store.durable.write(|tx| changes::update(tx, change, None))
+}
+
+fn save(file: &Path, bytes: &[u8]) -> Result<()> {
+    std::fs::create_dir_all(file.parent().unwrap_or(file))
+        .and_then(|()| std::fs::write(file, bytes))
+        .context(format_args!("save the original at {}", file.display()))
+}
+
+/// Settles the changes that were cut off: in `root`, or at start-up everywhere.
+pub fn recover(library: &Library, root: Option<&Path>) -> Result<()> {
+    for (mut change, to) in library.store.durable.read(changes::unsettled)? {
+        // A folder that is away, such as on an unmounted disk, is dealt with when it is next edited.
+        if root.is_none_or(|root| root == change.root) && change.root.is_dir() {
+            tracing::warn!(change = %change.id, "putting back the files of a change that was cut off");
+            if to == ChangeState::Failed {
+                change.error.get_or_insert_with(|| "It was cut off before it had been written and checked.".to_owned());
+            }
+            let files = library.store.durable.read(|tx| changes::files(tx, change.id))?;
+            restore(library, &mut change, &files, to)?;
+        }
+    }
+    Ok(())
+}
