@@ -1,6 +1,8 @@
 //! The fixture that every test shares: a private home, a repository, and clients for each front end.
 
 mod fake;
+#[allow(dead_code)]
+pub mod llm;
 mod mcp;
 mod world;
 
