@@ -10,6 +10,7 @@ mod cli;
 mod clients;
 mod code;
 mod config;
+mod context;
 mod daemon;
 mod deps;
 mod edits;

@@ -3,6 +3,7 @@
 //! A mailbox is lost when its actor fails, so work is never queued there: it is in the database or
 //! on a collection, and a message only says "look". Peers find each other by name.
 
+pub mod aggregator;
 pub mod batch_runner;
 pub mod dependency_documenter;
 pub mod implementer;

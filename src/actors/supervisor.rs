@@ -9,6 +9,7 @@ use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SpawnErr, Supervisi
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::aggregator::Aggregator;
 use super::batch_runner::BatchRunner;
 use super::dependency_documenter::DependencyDocumenter;
 use super::implementer::Implementer;
@@ -36,6 +37,7 @@ const CHILDREN: &[(&str, Spawn)] = &[
     child::<TaskManager>(),
     child::<Synthesizer>(),
     child::<Implementer>(),
+    child::<Aggregator>(),
 ];
 
 const fn child<A: Child>() -> (&'static str, Spawn) {

@@ -50,7 +50,6 @@ pub(super) fn excerpt(kind: SourceKind, file: &File, body: &Body, chunk: &Chunk)
         hash: hex::encode(hash),
         text: chunk.text(&body.text).trim_end().to_owned(),
         highlight: Default::default(),
-        score: 0.0,
     }
 }
 
@@ -123,12 +122,7 @@ impl Api {
                 Some(passage.map(|passage| {
                     let snippet = retrieved.snippet(&passage, HIGHLIGHT_BYTES);
                     let whole = excerpt(kinds[passage.origin], &passage.file, &passage.body, &passage.chunk);
-                    Excerpt {
-                        title: snippet.symbol,
-                        highlight: (snippet.text, snippet.first_line),
-                        score: ranked.score,
-                        ..whole
-                    }
+                    Excerpt { title: snippet.symbol, highlight: (snippet.text, snippet.first_line), ..whole }
                 }))
             });
             found.collect()
@@ -157,7 +151,6 @@ impl Api {
                     package,
                     title: Some(hit.title),
                     highlight: (hit.text, chunk.first_line),
-                    score: hit.score as f32,
                     ..excerpt(kind, &file, &body, &chunk)
                 }
             };

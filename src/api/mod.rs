@@ -5,6 +5,7 @@ pub mod annotations;
 mod arguments;
 pub mod changes;
 pub mod code_routes;
+pub mod context;
 pub mod dependencies;
 pub mod docs;
 pub mod documents;
@@ -69,6 +70,7 @@ pub static TOOLS: LazyLock<Vec<Handler>> = LazyLock::new(|| {
         Handler::tool::<search::SearchCode>(),
         Handler::tool::<explore::ExploreCode>(),
         Handler::tool::<docs::SearchDocs>(),
+        Handler::tool::<context::GatherContext>(),
         Handler::tool::<indexing::IndexRepo>(),
         Handler::tool::<indexing::StopIndexing>(),
         Handler::tool::<status::GetStatus>(),

@@ -12,6 +12,8 @@ use uuid::Uuid;
 use super::record::Record;
 use super::repos::{READING_PATIENCE, Repo};
 use super::{Api, Effect, Operation, page};
+use crate::actors::Child;
+use crate::actors::aggregator::{self, Aggregator, ServerHealth};
 use crate::actors::supervisor::Health;
 use crate::code::filter::Filter;
 use crate::code::roots;
@@ -47,6 +49,8 @@ pub struct Report {
     pub embedding: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub llm: Option<LlmReport>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub servers: Vec<ServerHealth>,
     pub counters: Counters,
     pub repos: Vec<RepoReport>,
     /// Of repositories; or with `repo`, of its skipped paths
@@ -135,6 +139,18 @@ impl Operation for GetStatus {
     type Reply = Report;
 
     async fn run(self, api: Api) -> Result<Report> {
+        let mut servers = Vec::new();
+        if !api.library().config.servers.is_empty() {
+            // If the aggregator is restarting, `actors` says so.
+            servers = Aggregator::ask(aggregator::Message::Report).await.unwrap_or_default();
+            servers.retain(|server| server.root.as_ref().is_none_or(|root| api.may_see(root)));
+        }
+        Ok(Report { servers, ..self.report(api).await? })
+    }
+}
+
+impl GetStatus {
+    async fn report(self, api: Api) -> Result<Report> {
         let offset = page::offset(self.cursor.as_deref())?;
         if self.repo.as_ref().is_none_or(|repo| repo == "*") && self.path.is_none() {
             let (repos, total) = api.blocking(move |api| api.page_of_repos(offset)).await?;
@@ -203,6 +219,7 @@ impl Api {
                 input_tokens: llm.usage.input_tokens.load(Relaxed),
                 output_tokens: llm.usage.output_tokens.load(Relaxed),
             }),
+            servers: Vec::new(),
             counters: Counters {
                 files_parsed: library.counters.files_parsed.load(Relaxed),
                 chunks_embedded: library.counters.chunks_embedded.load(Relaxed),
@@ -347,6 +364,11 @@ impl fmt::Display for Report {
             restarts => format!("{} {} ({})", actor.name, actor.state, count(restarts as usize, "restart")),
         };
         write!(f, "actors: {}", self.actors.iter().map(actor).collect::<Vec<_>>().join(", "))?;
+        for ServerHealth { name, state, root, restarts, error } in &self.servers {
+            let root = root.as_ref().map(|root| format!(" in {}", root.display())).unwrap_or_default();
+            write!(f, "\nserver {name}{root}: {state}, {}", count(*restarts as usize, "restart"))?;
+            error.iter().try_for_each(|cause| write!(f, "; {}", one_line(cause)))?;
+        }
         if self.repos.is_empty() {
             write!(f, "\nNo repository is indexed yet. A search indexes the one it is run in.")?;
         }

@@ -1,6 +1,7 @@
 //! The command line: a client of the daemon.
 
 mod changes;
+mod doctor;
 mod plans;
 mod progress;
 mod render;
@@ -11,6 +12,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::api::context::GatherContext;
 use crate::api::docs::SearchDocs;
 use crate::api::explore::ExploreCode;
 use crate::api::indexing::{Forget, IndexRepo, StopIndexing};
@@ -48,6 +50,13 @@ enum Command {
     Docs {
         #[command(flatten)]
         request: SearchDocs,
+        #[arg(hide = true)]
+        more_words: Vec<String>,
+    },
+    /// One ranked answer from code, docs, guides and the configured MCP servers
+    Context {
+        #[command(flatten)]
+        request: GatherContext,
         #[arg(hide = true)]
         more_words: Vec<String>,
     },
@@ -97,6 +106,8 @@ enum Command {
         #[arg(long, hide = true)]
         detached: bool,
     },
+    /// Check the set-up, and name each problem with its remedy
+    Doctor,
     /// Stop the daemon
     Shutdown,
 }
@@ -169,10 +180,12 @@ async fn as_client(command: Command, output: Output) -> Result<ExitCode> {
         Command::Tasks(command) => session.tasks(command).await,
         Command::Task(request) => session.task(request).await,
         Command::Guide(command) => session.guide(command).await,
-        Command::Implement(command) => {
-            return Ok(if session.implement(command).await? { ExitCode::SUCCESS } else { ExitCode::FAILURE });
-        }
+        Command::Implement(command) => return session.implement(command).await.map(exit_code),
         Command::Undo(command) => session.undo(command).await,
+        Command::Context { request, more_words } => {
+            session.show(&GatherContext { prompt: joined(&request.prompt, &more_words), ..request }).await
+        }
+        Command::Doctor => return session.doctor().await.map(exit_code),
         Command::Shutdown => session.shutdown().await,
         Command::Mcp | Command::Serve { .. } => Ok(()),
     };
@@ -182,4 +195,8 @@ async fn as_client(command: Command, output: Output) -> Result<ExitCode> {
 /// A question needs no quotes.
 fn joined(first: &str, more_words: &[String]) -> String {
     more_words.iter().fold(first.to_owned(), |text, word| format!("{text} {word}"))
+}
+
+fn exit_code(succeeded: bool) -> ExitCode {
+    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -6,3 +6,4 @@ pub mod llm;
 pub mod process;
 pub mod registries;
 pub mod site;
+pub mod upstream;

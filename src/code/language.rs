@@ -197,6 +197,10 @@ impl Language {
         LANGUAGES[self.0].1
     }
 
+    pub fn is_parsed(self) -> bool {
+        matches!(self.format(), Format::Code(Some(_)))
+    }
+
     pub fn is_prose(self) -> bool {
         matches!(self.format(), Format::Markdown | Format::Rst)
     }

@@ -28,6 +28,14 @@ impl Config {
         let mut config: Self = toml::from_str(text)
             .map_err(|error| (error.span().map_or(0, |span| span.start), explain(error.message())))?;
         config.check().map_err(|(section, key, problem)| (offset_of(text, section, key).unwrap_or(0), problem))?;
+        for (position, server) in config.servers.iter().enumerate() {
+            if let Some(problem) = server.problem(&config.servers[..position]) {
+                let offset = DeTable::parse(text).ok().and_then(|document| {
+                    Some(document.get_ref().get("servers")?.get_ref().get(position)?.span().start)
+                });
+                return Err((offset.unwrap_or(0), problem));
+            }
+        }
         let paths = config.repos.iter_mut().map(|repo| &mut repo.path).chain(&mut config.http.roots);
         for path in paths.chain(&mut config.embedding.runtime) {
             *path = home::resolve(&home.config.join(home.expand_tilde(path)));

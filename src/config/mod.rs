@@ -1,6 +1,7 @@
 //! The user's settings. `config/wellread.example.toml` describes each one.
 
 mod load;
+mod servers;
 mod values;
 
 use std::net::SocketAddr;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 pub use load::Secrets;
+pub use servers::{OWN_SOURCE, PromptKind, Server};
 pub use values::{BaseUrl, Encoding};
 
 #[derive(Debug, Default, Deserialize)]
@@ -21,6 +23,7 @@ pub struct Config {
     pub http: Http,
     pub docs: Docs,
     pub repos: Vec<Repo>,
+    pub servers: Vec<Server>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -162,11 +165,16 @@ fn ten_minutes_in_ms() -> NonZeroU64 {
 }
 
 impl Config {
-    /// The variables that may hold our keys.
+    /// The variables that `*_env` settings name.
+    pub fn named_secrets(&self) -> impl Iterator<Item = &str> {
+        [self.embedding.api_key_env.as_deref(), self.llm.as_ref().and_then(|llm| llm.api_key_env.as_deref())]
+            .into_iter()
+            .flatten()
+    }
+
+    /// The variables that may hold our keys, which child processes are not given.
     pub fn secret_variables(&self) -> impl Iterator<Item = &str> {
-        let named =
-            [self.embedding.api_key_env.as_deref(), self.llm.as_ref().and_then(|llm| llm.api_key_env.as_deref())];
-        named.into_iter().flatten().chain(["OPENAI_API_KEY", "GEMINI_API_KEY", "ANTHROPIC_API_KEY"])
+        self.named_secrets().chain(["OPENAI_API_KEY", "GEMINI_API_KEY", "ANTHROPIC_API_KEY"])
     }
 
     pub fn repo(&self, root: &Path) -> Option<&Repo> {

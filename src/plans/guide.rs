@@ -62,8 +62,6 @@ pub struct Excerpt {
     /// The lines of `text` that answer the query best, and the first one's number.
     #[serde(skip)]
     pub highlight: (String, u32),
-    #[serde(skip)]
-    pub score: f32,
 }
 
 /// Starts with the file's hash, so that the chunk can be found again from its id alone.

@@ -27,6 +27,7 @@ use crate::names;
 
 const INSTRUCTIONS: &str = "Prefer search_code to grep when you do not know the exact text or file: it ranks by meaning, \
     puts definitions first and always sees your latest saves. Use grep for exact strings or every occurrence. \
+    Before changing a function, explore_code shows its callers. Before using a library, search_docs gives its API at the locked version. gather_context asks all of these at once. \
     `repo` defaults to the current project; no set-up call is needed.";
 
 #[derive(Clone)]

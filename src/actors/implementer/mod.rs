@@ -148,7 +148,10 @@ async fn implement(core: &Arc<Core>, order: &Order, task: Uuid) -> Result<Option
             // The user is working there, so stand back.
             Err(error) if proposal::is_stale(&error) || error.code == Code::Internal => return Err(error),
             Err(error) if repairs == MAX_REPAIRS && last_failed.is_none() => {
-                return Err(Error::upstream(format!("The LLM's edits were refused {} times. {error}", MAX_REPAIRS + 1)));
+                return Err(Error::upstream(format!(
+                    "The LLM's edits were refused {} times. {error}",
+                    MAX_REPAIRS + 1
+                )));
             }
             Err(error) => error.message,
             Ok(checked)

@@ -6,7 +6,7 @@ use axum::http::{Method, StatusCode};
 
 use crate::api::plans::routes as plans;
 use crate::api::{
-    Handler, Operation, annotations, changes, code_routes, dependencies, docs, documents, guides, task_routes,
+    Handler, Operation, annotations, changes, code_routes, context, dependencies, docs, documents, guides, task_routes,
 };
 
 pub struct Route {
@@ -82,5 +82,6 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| {
         post::<changes::ImplementById>("/api/v1/tasks/{id}/implement"),
         get::<changes::GetChange>("/api/v1/changes/{id}"),
         post::<changes::UndoChange>("/api/v1/changes/{id}/undo"),
+        post::<context::GatherContext>("/api/v1/context"),
     ]
 });

@@ -1,0 +1,252 @@
+//! Supervises one child for each upstream server, and for a server that is bound to a project,
+//! one for each repository. Children start on demand and restart with back-off while they are in
+//! use. A restart of this actor ends them all; the next prompt starts them again.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, RpcReplyPort, SupervisionEvent};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+use super::{Child, Core};
+use crate::clients::http::back_off;
+use crate::clients::upstream::{self, Connection};
+use crate::context::adapters::Adapter;
+use crate::error::Result;
+use crate::faults;
+
+/// `npx` may have to download the server first.
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+const FIRST_DELAY: Duration = Duration::from_millis(500);
+const LONGEST_DELAY: Duration = Duration::from_secs(120);
+const HEALTHY_PERIOD: Duration = Duration::from_secs(60);
+/// A child that nobody has asked for in this long is not restarted until someone does.
+const IN_USE_PERIOD: Duration = Duration::from_secs(600);
+
+/// A server's position in the config, and its repository if it is bound to one.
+type Key = (usize, Option<PathBuf>);
+
+#[derive(Clone)]
+pub enum Link {
+    Starting,
+    Ready(Arc<Connection>),
+    Down(String),
+    /// It turned out to be bound to a project, so ask again.
+    NeedsRoot,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ServerHealth {
+    pub name: String,
+    /// `disabled`, `idle` (not started), `starting`, `running` or `failed`
+    pub state: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub root: Option<PathBuf>,
+    pub restarts: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+pub enum Message {
+    Connect { server: usize, root: PathBuf, reply: RpcReplyPort<Result<watch::Receiver<Link>>> },
+    Restart(Key),
+    Report(RpcReplyPort<Result<Vec<ServerHealth>>>),
+}
+
+#[derive(Default)]
+pub struct Aggregator;
+
+impl Child for Aggregator {
+    const NAME: &'static str = "aggregator";
+}
+
+pub struct State {
+    core: Arc<Core>,
+    slots: HashMap<Key, Slot>,
+    found_bound: HashSet<usize>,
+}
+
+struct Slot {
+    link: watch::Sender<Link>,
+    child: Option<ActorId>,
+    is_restart_planned: bool,
+    started: Instant,
+    wanted: Instant,
+    starts: u32,
+    failures: u32,
+}
+
+impl Actor for Aggregator {
+    type Msg = Message;
+    type State = State;
+    type Arguments = Arc<Core>;
+
+    async fn pre_start(&self, _: ActorRef<Message>, core: Arc<Core>) -> Result<State, ActorProcessingErr> {
+        Ok(State { core, slots: HashMap::new(), found_bound: HashSet::new() })
+    }
+
+    async fn handle(
+        &self,
+        myself: ActorRef<Message>,
+        message: Message,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
+        faults::point(Self::NAME);
+        match message {
+            Message::Connect { server, root, reply } => {
+                let is_bound = state.found_bound.contains(&server)
+                    || state.core.library.config.servers[server].follows_repository();
+                let (key, now) = ((server, is_bound.then_some(root)), Instant::now());
+                let fresh = || Slot {
+                    link: watch::Sender::new(Link::Starting),
+                    child: None,
+                    is_restart_planned: false,
+                    started: now,
+                    wanted: now,
+                    starts: 0,
+                    failures: 0,
+                };
+                let slot = state.slots.entry(key.clone()).or_insert_with(fresh);
+                slot.wanted = now;
+                let link = slot.link.subscribe();
+                state.start_if_due(&myself, key).await?;
+                let _ = reply.send(Ok(link));
+            }
+            Message::Restart(key) => {
+                state.slots.get_mut(&key).into_iter().for_each(|slot| slot.is_restart_planned = false);
+                state.start_if_due(&myself, key).await?;
+            }
+            Message::Report(reply) => drop(reply.send(Ok(state.report()))),
+        }
+        Ok(())
+    }
+
+    async fn handle_supervisor_evt(
+        &self,
+        myself: ActorRef<Message>,
+        event: SupervisionEvent,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
+        let (child, cause) = match event {
+            SupervisionEvent::ActorFailed(child, error) => (child, Some(error.to_string())),
+            SupervisionEvent::ActorTerminated(child, _, reason) => (child, reason),
+            _ => return Ok(()),
+        };
+        let Some((key, slot)) = state.slots.iter_mut().find(|(_, slot)| slot.child == Some(child.get_id())) else {
+            return Ok(());
+        };
+        let key = key.clone();
+        let Some(cause) = cause else {
+            state.found_bound.insert(key.0);
+            slot.link.send_replace(Link::NeedsRoot);
+            state.slots.remove(&key);
+            return Ok(());
+        };
+        tracing::warn!(server = state.core.library.config.servers[key.0].name, cause, "an upstream server is down");
+        let was_healthy = slot.started.elapsed() > HEALTHY_PERIOD && matches!(*slot.link.borrow(), Link::Ready(_));
+        (slot.child, slot.is_restart_planned, slot.failures) =
+            (None, true, if was_healthy { 1 } else { slot.failures + 1 });
+        slot.link.send_replace(Link::Down(cause));
+        myself.send_after(back_off(slot.failures, FIRST_DELAY, LONGEST_DELAY), || Message::Restart(key));
+        Ok(())
+    }
+
+    async fn post_stop(&self, myself: ActorRef<Message>, _: &mut State) -> Result<(), ActorProcessingErr> {
+        myself.stop_children_and_wait(None, Some(Duration::from_secs(2))).await;
+        Ok(())
+    }
+}
+
+impl State {
+    async fn start_if_due(&mut self, myself: &ActorRef<Message>, key: Key) -> Result<(), ActorProcessingErr> {
+        let is_due = |slot: &&mut Slot| {
+            slot.child.is_none() && !slot.is_restart_planned && slot.wanted.elapsed() < IN_USE_PERIOD
+        };
+        let Some(slot) = self.slots.get_mut(&key).filter(is_due) else { return Ok(()) };
+        slot.link.send_replace(Link::Starting);
+        let (child, _) =
+            Actor::spawn_linked(None, Upstream, (Arc::clone(&self.core), key, slot.link.clone()), myself.get_cell())
+                .await?;
+        (slot.child, slot.started, slot.starts) = (Some(child.get_id()), Instant::now(), slot.starts + 1);
+        Ok(())
+    }
+
+    fn report(&self) -> Vec<ServerHealth> {
+        let mut report = Vec::new();
+        for (position, server) in self.core.library.config.servers.iter().enumerate() {
+            let health = |state: &str, root, restarts, error| ServerHealth {
+                name: server.name.clone(),
+                state: state.to_owned(),
+                root,
+                restarts,
+                error,
+            };
+            let listed = report.len();
+            for ((_, root), slot) in self.slots.iter().filter(|(key, _)| key.0 == position) {
+                let (state, error) = match &*slot.link.borrow() {
+                    Link::Ready(_) => ("running", None),
+                    Link::Down(cause) => ("failed", Some(cause.clone())),
+                    _ if slot.started.elapsed() > Duration::from_secs(4) => {
+                        ("starting", Some("it has not finished its handshake".to_owned()))
+                    }
+                    _ => ("starting", None),
+                };
+                report.push(health(state, root.clone(), slot.starts.saturating_sub(1), error));
+            }
+            report.extend(
+                (report.len() == listed)
+                    .then(|| health(if server.enabled { "idle" } else { "disabled" }, None, 0, None)),
+            );
+        }
+        report
+    }
+}
+
+/// Lives as long as one run of one server. It stops with the cause, or with none if the server
+/// must be started again for a repository.
+struct Upstream;
+
+impl Actor for Upstream {
+    type Msg = ();
+    /// A set, because dropping one ends its task.
+    type State = JoinSet<()>;
+    type Arguments = (Arc<Core>, Key, watch::Sender<Link>);
+
+    async fn pre_start(
+        &self,
+        myself: ActorRef<()>,
+        (core, (server, root), link): Self::Arguments,
+    ) -> Result<Self::State, ActorProcessingErr> {
+        let mut run = JoinSet::new();
+        run.spawn(async move {
+            let (config, server) = (&core.library.config, &core.library.config.servers[server]);
+            let is_free_to_bind = root.is_none() && server.command.is_some() && server.project_argument().is_none();
+            let opened = tokio::time::timeout(START_TIMEOUT, upstream::open(server, root.as_deref(), config)).await;
+            let cause = match opened.unwrap_or_else(|_| Err("it did not finish its handshake".to_owned())) {
+                Ok(session)
+                    if is_free_to_bind
+                        && matches!(Adapter::choose(server, &session.connection), Ok(Adapter::Serena)) =>
+                {
+                    None
+                }
+                Ok(session) => {
+                    link.send_replace(Link::Ready(Arc::clone(&session.connection)));
+                    Some(session.ended().await)
+                }
+                Err(cause) => Some(cause),
+            };
+            myself.stop(cause);
+        });
+        Ok(run)
+    }
+
+    async fn post_stop(&self, _: ActorRef<()>, run: &mut Self::State) -> Result<(), ActorProcessingErr> {
+        run.shutdown().await;
+        Ok(())
+    }
+}
