@@ -14,6 +14,7 @@ use tracing_subscriber::EnvFilter;
 use crate::actors::supervisor::Supervisor;
 use crate::actors::{Core, batch_runner};
 use crate::api::Api;
+use crate::clients::azure::Azure;
 use crate::clients::embedding::Embedder;
 use crate::clients::llm::Llm;
 use crate::config::{Config, Secrets};
@@ -57,7 +58,9 @@ pub fn serve(home: &Home, detached: bool) -> Result<()> {
 }
 
 async fn run(home: &Home, detached: bool) -> Result<()> {
-    let core = Arc::new(Core::new(open_library(home)?));
+    let (config, secrets) = (Config::load(home)?, Secrets::load(home)?);
+    let azure = config.azure_devops.as_ref().map(|settings| Azure::new(settings, &secrets)).transpose()?;
+    let core = Arc::new(Core::new(open_library(home, config, &secrets)?, azure));
     let mut terminate = signal(SignalKind::terminate()).context("handle signals")?;
     let mut interrupt = signal(SignalKind::interrupt()).context("handle signals")?;
     let api = Api::new(Arc::clone(&core));
@@ -100,11 +103,9 @@ async fn run(home: &Home, detached: bool) -> Result<()> {
     Ok(())
 }
 
-fn open_library(home: &Home) -> Result<Library> {
-    let config = Config::load(home)?;
-    let secrets = Secrets::load(home)?;
-    let embedder = Embedder::new(&config.embedding, &secrets, home)?;
-    let llm = config.llm.as_ref().map(|llm| Llm::new(llm, &secrets)).transpose()?;
+fn open_library(home: &Home, config: Config, secrets: &Secrets) -> Result<Library> {
+    let embedder = Embedder::new(&config.embedding, secrets, home)?;
+    let llm = config.llm.as_ref().map(|llm| Llm::new(llm, secrets)).transpose()?;
     let library = Library::new(home.clone(), config, Store::open(&home.data)?, embedder, llm);
     for version in library.store.durable.read(repos::every_version)? {
         library.open_version(&version);

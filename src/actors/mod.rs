@@ -23,6 +23,7 @@ use ractor::rpc::CallResult;
 use ractor::{Actor, ActorRef, RpcReplyPort};
 use tokio_util::sync::CancellationToken;
 
+use crate::clients::azure::Azure;
 use crate::deps::catalogue::Catalogues;
 use crate::error::{Error, Result};
 use crate::index::Library;
@@ -42,6 +43,7 @@ pub struct Core {
     jobs_under_way: Mutex<std::collections::HashSet<uuid::Uuid>>,
     research: std::sync::OnceLock<Box<dyn research::Research>>,
     edit_locks: Mutex<std::collections::HashMap<std::path::PathBuf, Arc<tokio::sync::Mutex<()>>>>,
+    pub azure: Option<Azure>,
     pub catalogues: Catalogues,
     /// Ticks each time a package has been read.
     pub documented: tokio::sync::watch::Sender<()>,
@@ -50,11 +52,12 @@ pub struct Core {
 }
 
 impl Core {
-    pub fn new(library: Library) -> Self {
+    pub fn new(library: Library, azure: Option<Azure>) -> Self {
         Self {
             library: Arc::new(library),
             health: Mutex::default(),
             catalogues: Catalogues::default(),
+            azure,
             edit_locks: Mutex::default(),
             job_ended: Default::default(),
             jobs_under_way: Mutex::default(),

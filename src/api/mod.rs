@@ -3,6 +3,7 @@
 
 pub mod annotations;
 mod arguments;
+pub mod azure;
 pub mod changes;
 pub mod code_routes;
 pub mod context;
@@ -64,8 +65,7 @@ pub enum Effect {
     Destroys,
 }
 
-/// The tools that MCP lists.
-pub static TOOLS: LazyLock<Vec<Handler>> = LazyLock::new(|| {
+static TOOLS: LazyLock<Vec<Handler>> = LazyLock::new(|| {
     vec![
         Handler::tool::<search::SearchCode>(),
         Handler::tool::<explore::ExploreCode>(),
@@ -79,6 +79,15 @@ pub static TOOLS: LazyLock<Vec<Handler>> = LazyLock::new(|| {
         Handler::tool::<plans::save::SaveTask>(),
         Handler::tool::<guides::WriteGuide>(),
         Handler::tool::<changes::ImplementTask>(),
+    ]
+});
+
+pub static AZURE_TOOLS: LazyLock<Vec<Handler>> = LazyLock::new(|| {
+    vec![
+        Handler::tool::<azure::pipelines::RunPipeline>(),
+        Handler::tool::<azure::pipelines::GetPipelineRun>(),
+        Handler::tool::<azure::projects::GetProject>(),
+        Handler::tool::<azure::work_items::FindWorkItem>(),
     ]
 });
 
@@ -183,6 +192,11 @@ impl Api {
             self.mark_stored_job_delivered(key).await;
         }
         outcome
+    }
+
+    /// The tools that MCP lists.
+    pub fn tools(&self) -> impl Iterator<Item = &'static Handler> + use<> {
+        TOOLS.iter().chain(if self.core.azure.is_some() { &AZURE_TOOLS[..] } else { &[] })
     }
 
     pub fn library(&self) -> &Library {

@@ -2,6 +2,7 @@
 
 mod changes;
 mod doctor;
+mod pipeline;
 mod plans;
 mod progress;
 mod render;
@@ -99,6 +100,9 @@ enum Command {
     Implement(changes::ImplementCommand),
     /// Restore the files of a change
     Undo(changes::UndoCommand),
+    /// Run Azure DevOps pipelines, see why they failed, and find work items
+    #[command(subcommand)]
+    Pipeline(pipeline::PipelineCommand),
     /// Speak MCP on standard input and output; this is what an MCP client runs
     Mcp,
     /// Run the daemon in the foreground
@@ -186,6 +190,7 @@ async fn as_client(command: Command, output: Output) -> Result<ExitCode> {
             session.show(&GatherContext { prompt: joined(&request.prompt, &more_words), ..request }).await
         }
         Command::Doctor => return session.doctor().await.map(exit_code),
+        Command::Pipeline(command) => session.pipeline(command).await,
         Command::Shutdown => session.shutdown().await,
         Command::Mcp | Command::Serve { .. } => Ok(()),
     };

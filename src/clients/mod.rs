@@ -1,5 +1,6 @@
 //! Everything outside this process: models, servers and downloads.
 
+pub mod azure;
 pub mod embedding;
 pub mod http;
 pub mod llm;

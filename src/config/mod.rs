@@ -24,6 +24,34 @@ pub struct Config {
     pub docs: Docs,
     pub repos: Vec<Repo>,
     pub servers: Vec<Server>,
+    pub azure_devops: Option<AzureDevOps>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AzureDevOps {
+    pub base_url: BaseUrl,
+    #[serde(default = "AzureDevOps::token_env")]
+    pub token_env: String,
+    pub project: Option<String>,
+    #[serde(default = "AzureDevOps::api_version")]
+    pub api_version: String,
+    #[serde(default = "AzureDevOps::timeout_ms")]
+    pub timeout_ms: NonZeroU64,
+}
+
+impl AzureDevOps {
+    fn token_env() -> String {
+        "AZURE_DEVOPS_PAT".to_owned()
+    }
+
+    fn api_version() -> String {
+        "7.1".to_owned()
+    }
+
+    fn timeout_ms() -> NonZeroU64 {
+        const { NonZeroU64::new(45_000).unwrap() }
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -167,9 +195,13 @@ fn ten_minutes_in_ms() -> NonZeroU64 {
 impl Config {
     /// The variables that `*_env` settings name.
     pub fn named_secrets(&self) -> impl Iterator<Item = &str> {
-        [self.embedding.api_key_env.as_deref(), self.llm.as_ref().and_then(|llm| llm.api_key_env.as_deref())]
-            .into_iter()
-            .flatten()
+        [
+            self.embedding.api_key_env.as_deref(),
+            self.llm.as_ref().and_then(|llm| llm.api_key_env.as_deref()),
+            self.azure_devops.as_ref().map(|azure| azure.token_env.as_str()),
+        ]
+        .into_iter()
+        .flatten()
     }
 
     /// The variables that may hold our keys, which child processes are not given.

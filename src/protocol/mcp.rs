@@ -21,7 +21,7 @@ use tokio::sync::{Mutex, mpsc};
 use super::sockets::PrivateListener;
 use super::{COMMAND_LINE_KEY, FOLDER_KEY, lines};
 use crate::api::jobs::Outcome;
-use crate::api::{Answer, Api, COMMANDS, Caller, Effect, Handler, TOOLS};
+use crate::api::{AZURE_TOOLS, Answer, Api, COMMANDS, Caller, Effect, Handler};
 use crate::error::{Error, to_json};
 use crate::names;
 
@@ -48,7 +48,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(TOOLS.iter().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(self.api.tools().map(describe).collect()))
     }
 
     async fn call_tool(
@@ -60,10 +60,10 @@ impl ServerHandler for Server {
             context.extensions.get::<axum::http::request::Parts>().and_then(|parts| parts.extensions.get::<Caller>());
         let mut caller = over_http.unwrap_or(&self.caller).clone();
         let meta = |key: &str| context.meta.get(key).filter(|_| !caller.is_over_tcp);
-        let commands = COMMANDS.iter().filter(|_| meta(COMMAND_LINE_KEY).is_some());
-        let Some(handler) = TOOLS.iter().chain(commands).find(|handler| handler.name == request.name) else {
+        let commands = COMMANDS.iter().chain(AZURE_TOOLS.iter()).filter(|_| meta(COMMAND_LINE_KEY).is_some());
+        let Some(handler) = self.api.tools().chain(commands).find(|handler| handler.name == request.name) else {
             let error =
-                names::not_found("tool", &request.name, &TOOLS.iter().map(|tool| tool.name).collect::<Vec<_>>());
+                names::not_found("tool", &request.name, &self.api.tools().map(|tool| tool.name).collect::<Vec<_>>());
             return Err(ErrorData::invalid_params(error.message.clone(), Some(to_json(error))));
         };
         if let Some(folder) = meta(FOLDER_KEY) {

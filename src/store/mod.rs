@@ -9,6 +9,7 @@ pub mod jobs;
 pub mod packages;
 pub mod plans;
 pub mod progress;
+pub mod remote_use;
 pub mod repos;
 pub mod stored;
 pub mod supplied;
@@ -31,6 +32,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/03_dependencies.sql"),
     include_str!("migrations/04_plans.sql"),
     include_str!("migrations/05_changes.sql"),
+    include_str!("migrations/06_remote_use.sql"),
 ];
 
 pub struct Store {

@@ -1,0 +1,159 @@
+//! The Azure DevOps tools, and how they find a project or a pipeline by name.
+
+pub mod pipelines;
+pub mod projects;
+pub mod work_items;
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::Api;
+use crate::clients::azure::Azure;
+use crate::error::{Code, Error, Result};
+use crate::names::{self, Intent, Named, Resolved};
+use crate::store::remote_use;
+
+/// A project or a pipeline.
+#[derive(Clone)]
+pub struct Listed {
+    /// What to call it by: with its folder, if another has the same name.
+    name: String,
+    bare_name: String,
+    /// `\folder\name`.
+    path: String,
+    record: Value,
+    usage: (i64, u64),
+}
+
+impl Named for Listed {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn short_name(&self) -> &str {
+        &self.bare_name
+    }
+
+    fn id(&self) -> Value {
+        self.record["id"].clone()
+    }
+
+    fn description(&self) -> Option<String> {
+        let folder =
+            self.record["folder"].as_str().filter(|folder| *folder != "\\").map(|folder| format!("in {folder}"));
+        self.record["description"].as_str().filter(|text| !text.is_empty()).map(str::to_owned).or(folder)
+    }
+
+    fn usage(&self) -> (i64, u64) {
+        self.usage
+    }
+}
+
+fn listing(records: &[Value], usage: &HashMap<String, (i64, u64)>) -> Vec<Listed> {
+    let name_of = |record: &Value| record["name"].as_str().unwrap_or_default().to_owned();
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    records.iter().for_each(|record| *counts.entry(name_of(record)).or_default() += 1);
+    let listed = |record: &Value| {
+        let (bare_name, folder) = (name_of(record), record["folder"].as_str().unwrap_or_default().trim_matches('\\'));
+        let path = if folder.is_empty() { format!("\\{bare_name}") } else { format!("\\{folder}\\{bare_name}") };
+        let usage = usage.get(&record["id"].to_string()).copied().unwrap_or_default();
+        Listed {
+            name: if counts[&bare_name] > 1 { path.clone() } else { bare_name.clone() },
+            bare_name,
+            path,
+            record: record.clone(),
+            usage,
+        }
+    };
+    records.iter().map(listed).collect()
+}
+
+/// By id, name or `folder\name`.
+fn pick(kind: &str, asked: &str, mut all: Vec<Listed>, intent: Intent) -> Result<Resolved<Listed>> {
+    let is_id = asked.parse::<u64>().is_ok_and(|id| all.iter().any(|listed| listed.record["id"] == id));
+    let namesakes: Vec<&Listed> = all.iter().filter(|listed| listed.bare_name == asked).collect();
+    if namesakes.len() > 1 && !is_id {
+        return Err(names::ambiguous(kind, asked, namesakes));
+    }
+    if !namesakes.is_empty() || !asked.contains(['\\', '/']) {
+        return names::resolve(kind, asked, &all, intent);
+    }
+    all.iter_mut().for_each(|listed| (listed.name, listed.bare_name) = (listed.path.clone(), listed.path.clone()));
+    let rooted = if asked.contains('\\') && !asked.starts_with('\\') { format!("\\{asked}") } else { asked.to_owned() };
+    names::resolve(kind, &rooted, &all, intent)
+}
+
+impl Api {
+    fn azure(&self) -> Result<&Azure> {
+        self.core.azure.as_ref().ok_or_else(|| Error::not_configured("Azure DevOps is not set up. Add [azure_devops] with base_url to the config, then run `wellread shutdown`."))
+    }
+
+    /// Also returns the list's name in the record of use, and whether it came from the cache.
+    async fn azure_list(
+        &self,
+        project: Option<&str>,
+        path: &str,
+        may_be_cached: bool,
+    ) -> Result<(Vec<Listed>, String, bool)> {
+        let azure = self.azure()?;
+        let (records, was_cached) = azure.list(project, path, may_be_cached).await?;
+        let list = format!(
+            "{}/{}/{path}",
+            azure.config.base_url.0.rsplit('@').next().unwrap_or_default(),
+            project.unwrap_or_default()
+        );
+        self.core.read(move |tx| Ok((listing(&records, &remote_use::of_list(tx, &list)?), list, was_cached))).await
+    }
+
+    /// The cache may lack what was just made, so anything but an exact match looks again first.
+    async fn azure_find(
+        &self,
+        kind: &str,
+        project: Option<&str>,
+        asked: &str,
+        intent: Intent,
+    ) -> Result<Resolved<Listed>> {
+        crate::search::query::check_size(kind, asked)?;
+        let path = format!("{kind}s");
+        let (all, list, was_cached) = self.azure_list(project, &path, true).await?;
+        let found = match pick(kind, asked, all, intent) {
+            Ok(Resolved { resolved_from: Some(_), .. }) | Err(Error { code: Code::NotFound, .. }) if was_cached => {
+                pick(kind, asked, self.azure_list(project, &path, false).await?.0, intent)
+            }
+            found => found,
+        }?;
+        let id = found.item.record["id"].to_string();
+        // It only orders suggestions.
+        let _ = self.core.write(move |tx| remote_use::record(tx, &list, &id)).await;
+        Ok(found)
+    }
+
+    /// The configured default is not looked up, so a token need not be allowed to list projects.
+    async fn azure_project(&self, asked: Option<String>, intent: Intent) -> Result<Resolved<String>> {
+        match (asked.filter(|asked| !asked.is_empty()), &self.azure()?.config.project) {
+            (Some(asked), default) if Some(&asked) != default.as_ref() => self
+                .azure_find("project", None, &asked, intent)
+                .await
+                .map(|found| Resolved { item: found.item.bare_name, resolved_from: found.resolved_from }),
+            (_, Some(default)) => Ok(Resolved { item: default.clone(), resolved_from: None }),
+            _ => {
+                let mut all = self.azure_list(None, "projects", true).await?.0;
+                if let [only] = &all[..] {
+                    return Ok(Resolved { item: only.bare_name.clone(), resolved_from: None });
+                }
+                all.sort_by_key(|listed| std::cmp::Reverse(listed.usage));
+                let available: Vec<&str> = all.iter().take(10).map(Named::name).collect();
+                Err(Error::invalid(format!(
+                    "Name a `project`, or set [azure_devops] project. Available: {}.",
+                    available.join(", ")
+                ))
+                .with("available", available))
+            }
+        }
+    }
+}
+
+fn text_of(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_owned)
+}

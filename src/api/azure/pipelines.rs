@@ -1,0 +1,287 @@
+//! `run_pipeline` and `get_pipeline_run`.
+
+use std::fmt;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::text_of;
+use crate::api::{Api, Effect, Operation};
+use crate::clients::azure::failure;
+use crate::clients::azure::pipelines::{RunRequest, full_reference};
+use crate::error::{Error, Result};
+use crate::names::Intent;
+use crate::text::{one_line, shorten};
+
+const MAX_ERRORS: usize = 8;
+const TAIL_LINES: usize = 30;
+const TAIL_BYTES: usize = 3_000;
+const MAX_YAML_BYTES: usize = 6_500;
+
+#[derive(Serialize, JsonSchema)]
+pub struct RunReport {
+    project: String,
+    pipeline: Pipeline,
+    /// Absent for a preview
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<Run>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    final_yaml: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failure: Option<Failure>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resolved_from: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Pipeline {
+    id: u64,
+    name: String,
+    folder: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Run {
+    id: u64,
+    name: Option<String>,
+    state: Option<String>,
+    result: Option<String>,
+    branch: Option<String>,
+    created_at: Option<String>,
+    finished_at: Option<String>,
+    url: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Failure {
+    step: String,
+    job: Option<String>,
+    errors: Vec<String>,
+    log_tail: String,
+    /// In the local repository, which may be at another commit
+    locations: Vec<Location>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    also_failed: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Location {
+    path: String,
+    line: u32,
+}
+
+fn id_of(record: &Value) -> Result<u64> {
+    record["id"].as_u64().ok_or_else(|| {
+        Error::upstream(
+            "Azure DevOps answered with no id. If this was a run, check get_pipeline_run before starting another.",
+        )
+    })
+}
+
+impl Run {
+    fn of(record: &Value) -> Result<Self> {
+        Ok(Self {
+            id: id_of(record)?,
+            name: text_of(&record["name"]),
+            state: text_of(&record["state"]),
+            result: text_of(&record["result"]),
+            branch: text_of(&record["resources"]["repositories"]["self"]["refName"]),
+            created_at: text_of(&record["createdDate"]),
+            finished_at: text_of(&record["finishedDate"]),
+            url: text_of(&record["_links"]["web"]["href"]),
+        })
+    }
+}
+
+impl Api {
+    /// A report on no run as yet.
+    async fn pipeline_report(&self, project: Option<String>, asked: &str, intent: Intent) -> Result<RunReport> {
+        let project = self.azure_project(project, intent).await?;
+        let found = self.azure_find("pipeline", Some(&project.item), asked, intent).await?;
+        let record = &found.item.record;
+        let pipeline = Pipeline {
+            id: id_of(record)?,
+            name: text_of(&record["name"]).unwrap_or_default(),
+            folder: text_of(&record["folder"]),
+        };
+        let resolved_from = found.resolved_from.or(project.resolved_from);
+        Ok(RunReport {
+            project: project.item,
+            pipeline,
+            run: None,
+            final_yaml: None,
+            failure: None,
+            resolved_from,
+            note: None,
+        })
+    }
+
+    /// Sets the report's note for a part that cannot be had; the rest is still worth having.
+    async fn explain_failure(&self, report: &mut RunReport, run: u64) -> Result<()> {
+        let azure = self.azure()?;
+        let timeline = azure.get(&report.project, &format!("build/builds/{run}/timeline")).await?;
+        let steps = failure::failed_steps(&timeline);
+        let step = steps.first().ok_or_else(|| {
+            Error::not_found("Its timeline names no failed step; the pipeline may have failed to validate.")
+        })?;
+        let mut log = Vec::new();
+        if let Some(id) = step["log"]["id"].as_u64() {
+            log = azure
+                .log_tail(&report.project, report.pipeline.id, run, id)
+                .await
+                .inspect_err(|error| report.note = Some(format!("The log cannot be read: {error}")))
+                .unwrap_or_default();
+        }
+        let errors = failure::errors(step);
+        let mut places = Vec::new();
+        if let Ok(repo) = self.repo(None, Intent::Read).await {
+            self.catch_up(std::slice::from_ref(&repo), Duration::from_secs(5)).await;
+            let lines: Vec<String> = errors.iter().chain(log.iter().rev()).cloned().collect();
+            places = self
+                .blocking(move |api| {
+                    Ok(failure::places(lines.iter(), &repo.collection.reading(&api.library().store)?.files))
+                })
+                .await?;
+        }
+        let mut log_tail = log[log.len().saturating_sub(TAIL_LINES)..]
+            .iter()
+            .map(|line| shorten(line, 300))
+            .collect::<Vec<_>>()
+            .join("\n");
+        log_tail.drain(..log_tail.ceil_char_boundary(log_tail.len().saturating_sub(TAIL_BYTES)));
+        report.failure = Some(Failure {
+            step: text_of(&step["name"]).unwrap_or_default(),
+            job: failure::job_of(&timeline, step).map(str::to_owned),
+            errors: errors.iter().take(MAX_ERRORS).map(|error| shorten(error, 300).into_owned()).collect(),
+            log_tail,
+            locations: places.into_iter().map(|(path, line)| Location { path, line }).collect(),
+            also_failed: steps.iter().skip(1).take(MAX_ERRORS).filter_map(|step| text_of(&step["name"])).collect(),
+        });
+        Ok(())
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RunPipeline {
+    /// Id, exact name or folder\name
+    pub pipeline: String,
+    pub project: Option<String>,
+    pub branch: Option<String>,
+    pub variables: Option<Map<String, Value>>,
+    /// Template parameters
+    pub parameters: Option<Map<String, Value>>,
+    /// Return the final YAML and start nothing
+    #[serde(default)]
+    pub preview: bool,
+}
+
+impl Operation for RunPipeline {
+    const NAME: &'static str = "run_pipeline";
+    const ABOUT: &'static str =
+        "Start an Azure DevOps pipeline. A name that is not exact starts nothing and gets suggestions.";
+    const EFFECT: Effect = Effect::Destroys;
+    type Reply = RunReport;
+
+    async fn run(self, api: Api) -> Result<RunReport> {
+        if self.branch.as_ref().is_some_and(|branch| branch.trim().is_empty()) {
+            return Err(Error::invalid("`branch` is empty. Name one, or leave it out for the pipeline's default."));
+        }
+        let report = api.pipeline_report(self.project, &self.pipeline, Intent::Change).await?;
+        let (variables, parameters) = (self.variables.unwrap_or_default(), self.parameters.unwrap_or_default());
+        let request = RunRequest {
+            reference: self.branch.as_deref().map(full_reference),
+            variables,
+            parameters,
+            preview: self.preview,
+        };
+        let answer = api.azure()?.run_pipeline(&report.project, report.pipeline.id, &request).await?;
+        if self.preview {
+            let yaml = answer["finalYaml"]
+                .as_str()
+                .ok_or_else(|| Error::upstream("Azure DevOps gave no YAML for the preview."))?;
+            let note = (yaml.len() > MAX_YAML_BYTES).then(|| format!("The YAML is cut from {} bytes.", yaml.len()));
+            return Ok(RunReport { final_yaml: Some(shorten(yaml, MAX_YAML_BYTES).into_owned()), note, ..report });
+        }
+        Ok(RunReport { run: Some(Run::of(&answer)?), ..report })
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GetPipelineRun {
+    pub pipeline: String,
+    /// Id (default: the latest)
+    pub run: Option<u64>,
+    pub project: Option<String>,
+}
+
+impl Operation for GetPipelineRun {
+    const NAME: &'static str = "get_pipeline_run";
+    const ABOUT: &'static str =
+        "A run's state; for a failure, the step, its errors, a log tail and the local file and line.";
+    const EFFECT: Effect = Effect::Reads;
+    type Reply = RunReport;
+
+    async fn run(self, api: Api) -> Result<RunReport> {
+        let (azure, mut report) =
+            (api.azure()?, api.pipeline_report(self.project, &self.pipeline, Intent::Read).await?);
+        let runs = format!("pipelines/{}/runs", report.pipeline.id);
+        let id = match self.run {
+            Some(id) => id,
+            None => {
+                let latest = azure.get(&report.project, &runs).await?["value"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(|run| run["id"].as_u64())
+                    .max();
+                latest.ok_or_else(|| {
+                    Error::not_found(format!("The pipeline '{}' has never run.", report.pipeline.name))
+                })?
+            }
+        };
+        let run = Run::of(&azure.get(&report.project, &format!("{runs}/{id}")).await?)?;
+        if run.result.as_deref() == Some("failed")
+            && let Err(error) = api.explain_failure(&mut report, id).await
+        {
+            report.note = Some(format!("Why it failed is not known. {error}"));
+        }
+        Ok(RunReport { run: Some(run), ..report })
+    }
+}
+
+impl fmt::Display for RunReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Pipeline '{}' (id {}) in {}",
+            one_line(&self.pipeline.name),
+            self.pipeline.id,
+            one_line(&self.project)
+        )?;
+        self.resolved_from.iter().try_for_each(|asked| write!(f, ", resolved from '{asked}'"))?;
+        if let Some(run) = &self.run {
+            let facts =
+                [&run.state, &run.result, &run.branch, &run.name, &run.created_at, &run.url].into_iter().flatten();
+            write!(f, "\nRun {}: {}", run.id, facts.map(String::as_str).collect::<Vec<_>>().join(", "))?;
+        }
+        self.final_yaml.iter().try_for_each(|yaml| write!(f, "\nPreview; nothing was started:\n{yaml}"))?;
+        if let Some(failure) = &self.failure {
+            write!(f, "\nFailed step: {}", one_line(&failure.step))?;
+            failure.job.iter().try_for_each(|job| write!(f, " (job {})", one_line(job)))?;
+            failure.errors.iter().try_for_each(|error| write!(f, "\nError: {error}"))?;
+            failure
+                .locations
+                .iter()
+                .try_for_each(|place| write!(f, "\nAt {}:{}", one_line(&place.path), place.line))?;
+            failure.also_failed.iter().try_for_each(|step| write!(f, "\nAlso failed: {}", one_line(step)))?;
+            write!(f, "\nEnd of its log:\n{}", failure.log_tail)?;
+        }
+        self.note.iter().try_for_each(|note| write!(f, "\n{note}"))
+    }
+}
