@@ -45,6 +45,8 @@ pub struct ImplementTask {
 pub struct ChangeView {
     #[serde(flatten)]
     change: Change,
+    total_files: usize,
+    total_warnings: usize,
     /// `GET /api/v1/changes/{id}` gives all of it
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_cut: bool,
@@ -59,9 +61,13 @@ impl ChangeView {
             tests.output.drain(..tests.output.ceil_char_boundary(tests.output.len().saturating_sub(kept)));
         }
         let diff = std::mem::take(&mut change.diff);
+        let (total_files, total_warnings) = (change.files.len(), change.warnings.len());
+        change.files.truncate((max_bytes / 200).max(1));
         change.warnings.truncate((max_bytes / 2_000).max(1));
+        let callers_each = (max_bytes / 500 / change.warnings.len().max(1)).max(1);
+        change.warnings.iter_mut().for_each(|orphaned| orphaned.callers.truncate(callers_each));
         change.diff = text::shorten(&diff, max_bytes.saturating_sub(super::page::json_bytes(&change))).into_owned();
-        Self { is_cut: super::page::json_bytes(&change) != whole_bytes, change }
+        Self { is_cut: super::page::json_bytes(&change) != whole_bytes, total_files, total_warnings, change }
     }
 }
 
@@ -157,7 +163,7 @@ impl Api {
                 let done = change::carry_out(&self.core, &order, change::check(&self.core, &order, edits, None).await?)
                     .await?;
                 if done.state == ChangeState::Failed {
-                    self.core.write(move |tx| change::move_task(tx, task, TaskStatus::Blocked)).await?;
+                    self.core.write(move |tx| changes::move_task(tx, task, TaskStatus::Blocked)).await?;
                 }
                 Ok(done)
             }
@@ -232,7 +238,6 @@ impl Api {
                     format!("The undo met a conflict: {}. Any other file was restored.", conflicts.join(". "));
                 return Err(Error::conflict(message).with("conflicts", &change.conflicts).with("change", change.id));
             }
-            api.library().store.durable.write(|tx| change::move_task(tx, change.task_id, TaskStatus::Todo))?;
             Ok(change)
         })
         .await
@@ -322,6 +327,9 @@ impl fmt::Display for ChangeView {
             change.root.display(),
             change.files.join(", ")
         )?;
+        if self.total_files > change.files.len() {
+            write!(f, " and {} more", self.total_files - change.files.len())?;
+        }
         match (&change.error, &change.tests, change.state) {
             (Some(error), ..) => write!(f, "\n{error} It was rolled back.")?,
             (_, _, ChangeState::Proposed) => write!(f, "\nNothing was written.")?,
@@ -331,6 +339,13 @@ impl fmt::Display for ChangeView {
         }
         change.conflicts.iter().try_for_each(|conflict| write!(f, "\nConflict: {conflict}."))?;
         change.warnings.iter().try_for_each(|orphaned| write!(f, "\nWARNING: {orphaned}"))?;
+        if self.total_warnings > change.warnings.len() {
+            write!(
+                f,
+                "\nWARNING: {} more removed definitions have callers.",
+                self.total_warnings - change.warnings.len()
+            )?;
+        }
         write!(f, "\n\n{}", change.diff.replace("\r\n", "\n").trim_end())?;
         change
             .tests

@@ -65,6 +65,9 @@ pub fn writable_path(filter: &Filter, asked: &str) -> Result<String> {
     if real.ancestors().any(Path::is_symlink) {
         return Err(refuse("it goes through a link that leads nowhere"));
     }
+    if roots::shared_git_folder(root).is_some_and(|git| git.starts_with(root) && real.starts_with(git)) {
+        return Err(refuse("it is in git's own folder"));
+    }
     for path in [inside, asked] {
         if path.split('/').any(|part| part.eq_ignore_ascii_case(".git")) {
             return Err(refuse("it is under .git"));

@@ -62,10 +62,13 @@ const ELISION_WORDS: &[&str] = &[
     "unchanged",
     "unmodified",
 ];
+const LOOSE_PHRASES: &[&str] = &["as before", "for brevity", "rest of the file", "rest of the code", "rest unchanged"];
 
 /// A line that the edit adds and that says "the rest is unchanged" in place of the rest.
 pub fn placeholder<'a>(before: &str, after: &'a str) -> Option<&'a str> {
     let known: HashSet<&str> = before.lines().map(str::trim).collect();
+    // Where most of a file goes, a looser wording is enough.
+    let is_gutted = before.lines().count() > 2 * after.lines().count() + 40;
     after.lines().map(str::trim).filter(|line| !known.contains(line)).find(|line| {
         let has_ellipsis = line.contains("...") || line.contains('…');
         let is_comment = ["//", "#", "/*", "--", "<!--", "{/*", ";"].iter().any(|marker| line.starts_with(marker));
@@ -76,7 +79,10 @@ pub fn placeholder<'a>(before: &str, after: &'a str) -> Option<&'a str> {
         // `...rest` is JavaScript, and "# Remaining methods" may be an honest heading.
         let is_outspoken = elisions > 1
             || ["unchanged", "omitted", "same as", "the same", "rest of"].iter().any(|phrase| lower.contains(phrase));
+        let has_comment = is_comment || [" # ", " // ", " /* "].iter().any(|marker| line.contains(marker));
+        let hints_at_more = (is_comment && has_ellipsis) || LOOSE_PHRASES.iter().any(|phrase| lower.contains(phrase));
         match (is_comment, has_ellipsis) {
+            _ if is_gutted && has_comment && hints_at_more && words.len() <= 14 => true,
             (true, true) => elisions > 0 && others <= 2,
             (true, false) => is_outspoken && others == 0 && words.len() > 1,
             (false, true) => is_outspoken && others == 0 && words.len() > 1,
@@ -95,9 +101,19 @@ fn syntax_error(path: &str, text: &str) -> Option<String> {
             )
         }),
         (_, "toml") => text.parse::<toml::Table>().err().map(|error| error.to_string().trim().to_owned()),
+        (_, "json") if allows_comments(path) => {
+            let parsed = jsonc_parser::parse_to_serde_value::<serde_json::Value>(text, &Default::default());
+            parsed.err().map(|error| error.to_string())
+        }
         (_, "json") => serde_json::from_str::<serde::de::IgnoredAny>(text).err().map(|error| error.to_string()),
         _ => None,
     }
+}
+
+fn allows_comments(json_path: &str) -> bool {
+    ["tsconfig", "jsconfig", ".vscode/", "devcontainer", ".eslintrc", "deno.json"]
+        .iter()
+        .any(|name| json_path.contains(name))
 }
 
 /// A file that parsed must still parse. So must a new one, except where macros or comments make
@@ -105,7 +121,7 @@ fn syntax_error(path: &str, text: &str) -> Option<String> {
 pub fn broken_syntax(path: &str, before: Option<&str>, after: &str) -> Option<String> {
     let is_checked = match before {
         Some(before) => syntax_error(path, before).is_none(),
-        None if extension(path) == "json" => {
+        None if extension(path) == "json" && after.lines().any(|line| line.trim_start().starts_with('/')) => {
             jsonc_parser::parse_to_serde_value::<serde_json::Value>(after, &Default::default()).is_err()
         }
         None => !matches!(Language::of_path(path).format(), Format::Code(Some(Grammar::C | Grammar::Cpp))),

@@ -32,7 +32,7 @@ impl<'a> Slot<'a> {
         !self.file.ancestors().any(Path::is_symlink)
             && match (self.file.symlink_metadata(), expected) {
                 (Ok(metadata), Some(bytes)) => is_it(metadata, bytes),
-                (Err(error), None) => matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory),
+                (Err(error), None) => is_absent(&error),
                 _ => false,
             }
     }
@@ -83,9 +83,13 @@ impl<'a> Slot<'a> {
     pub fn remove_new_folders(&self) {
         let _ = self.file.ancestors().skip(1).take(self.change.new_folders as usize).try_for_each(|folder| {
             match fs::remove_dir(folder) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+                Err(error) if is_absent(&error) => Ok(()),
                 removed => removed,
             }
         });
     }
+}
+
+fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory | io::ErrorKind::InvalidFilename)
 }

@@ -47,7 +47,8 @@ impl Document {
             Some(encoding) if encoding == UTF_16LE => self.text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             Some(encoding) if encoding == UTF_16BE => self.text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
             Some(encoding) => match encoding.encode(&self.text) {
-                (bytes, _, false) => bytes.into_owned(),
+                // Some encoders swap a character for its look-alike, such as `¥` for a backslash.
+                (bytes, _, false) if encoding.decode_without_bom_handling(&bytes).0 == self.text => bytes.into_owned(),
                 _ => {
                     return Err(format!(
                         "the new text has characters that the file's encoding, {}, cannot hold",
@@ -65,6 +66,7 @@ impl Document {
 
     /// Replaces all of it, keeping the encoding and the kind of line ending.
     pub fn overwrite(&mut self, content: &str) -> Result<(), String> {
+        let content = content.strip_prefix('\u{feff}').filter(|_| !self.mark.is_empty()).unwrap_or(content);
         match self.text.is_empty() {
             true => content.clone_into(&mut self.text),
             false => self.splice(0, &self.with_plain_line_endings(), &content.replace("\r\n", "\n"))?,

@@ -9,6 +9,7 @@ use super::disk::Slot;
 use super::{Change, ChangeState, Conflict, FileChange};
 use crate::error::{Context, Error, Result};
 use crate::index::Library;
+use crate::plans::TaskStatus;
 use crate::store::changes;
 
 /// Writes every file, or none. The change stays unsettled until it is kept or reverted.
@@ -25,6 +26,7 @@ pub fn apply(library: &Library, change: &mut Change, files: &[FileChange]) -> Re
         change.error = Some(error.message.clone());
         restore(library, change, &files[..=position], ChangeState::Failed)?;
         error.message += " The change was rolled back.";
+        error.message.extend(change.conflicts.iter().map(|conflict| format!(" {conflict}.")));
         return Err(error.with("change", change.id));
     }
     Ok(())
@@ -41,27 +43,38 @@ pub fn revert(library: &Library, change: &mut Change, to: ChangeState) -> Result
 
 fn restore(library: &Library, change: &mut Change, files: &[FileChange], to: ChangeState) -> Result<()> {
     change.conflicts.clear();
+    let mut outcome = Ok(());
     for (position, file) in files.iter().enumerate().rev() {
         crate::faults::crash_point(&format!("restore-{position}"));
-        let slot = Slot::new(&change.root, change.id, file);
-        slot.remove_temporary();
-        let is_restored = slot.holds(file.before.as_deref())
-            || slot
-                .swap(file.after.as_deref(), file.before.as_deref())
-                .context(format_args!("restore {}", file.path))?;
-        if is_restored {
-            slot.remove_new_folders();
-        } else {
-            let saved = library.home.data.join("originals").join(change.id.to_string()).join(&file.path);
-            let original = file.before.as_ref().map(|bytes| save(&saved, bytes).map(|()| saved)).transpose()?;
-            change.conflicts.push(Conflict { path: file.path.clone(), original });
-        }
+        // One file that cannot be written must not hold the others back.
+        outcome = outcome.and(restore_file(library, change, file));
     }
+    outcome?;
     // An undo that met a conflict has not undone the change, and can be tried again.
     if to == ChangeState::Failed || change.conflicts.is_empty() {
         change.state = to;
     }
-    library.store.durable.write(|tx| changes::update(tx, change, None))
+    library.store.durable.write(|tx| {
+        if change.state == ChangeState::Undone {
+            changes::move_task(tx, change.task_id, TaskStatus::Todo)?;
+        }
+        changes::update(tx, change, None)
+    })
+}
+
+fn restore_file(library: &Library, change: &mut Change, file: &FileChange) -> Result<()> {
+    let slot = Slot::new(&change.root, change.id, file);
+    slot.remove_temporary();
+    let is_restored = slot.holds(file.before.as_deref())
+        || slot.swap(file.after.as_deref(), file.before.as_deref()).context(format_args!("restore {}", file.path))?;
+    if is_restored {
+        slot.remove_new_folders();
+    } else {
+        let saved = library.home.data.join("originals").join(change.id.to_string()).join(&file.path);
+        let original = file.before.as_ref().map(|bytes| save(&saved, bytes).map(|()| saved)).transpose()?;
+        change.conflicts.push(Conflict { path: file.path.clone(), original });
+    }
+    Ok(())
 }
 
 fn save(file: &Path, bytes: &[u8]) -> Result<()> {
@@ -72,6 +85,7 @@ fn save(file: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Settles the changes that were cut off: in `root`, or at start-up everywhere.
 pub fn recover(library: &Library, root: Option<&Path>) -> Result<()> {
+    let mut outcome = Ok(());
     for (mut change, to) in library.store.durable.read(changes::unsettled)? {
         // A folder that is away, such as on an unmounted disk, is dealt with when it is next edited.
         if root.is_none_or(|root| root == change.root) && change.root.is_dir() {
@@ -80,8 +94,8 @@ pub fn recover(library: &Library, root: Option<&Path>) -> Result<()> {
                 change.error.get_or_insert_with(|| "It was cut off before it had been written and checked.".to_owned());
             }
             let files = library.store.durable.read(|tx| changes::files(tx, change.id))?;
-            restore(library, &mut change, &files, to)?;
+            outcome = outcome.and(restore(library, &mut change, &files, to));
         }
     }
-    Ok(())
+    outcome
 }

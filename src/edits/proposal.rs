@@ -170,10 +170,11 @@ impl Draft {
         let [before, after] =
             [&self.before, &self.after].map(|document| document.as_ref().map(Document::with_plain_line_endings));
         if let Some(after) = &after {
-            // A new document may quote such a line.
-            let is_new_prose = before.is_none() && code::language::Language::of_path(&path).is_prose();
+            // A document may quote such a line. It stands in for nothing if the document grows.
+            let is_growing_prose = code::language::Language::of_path(&path).is_prose()
+                && after.lines().count() > before.as_deref().map_or(0, |before| before.lines().count());
             if let Some(line) =
-                checks::placeholder(before.as_deref().unwrap_or_default(), after).filter(|_| !is_new_prose)
+                checks::placeholder(before.as_deref().unwrap_or_default(), after).filter(|_| !is_growing_prose)
             {
                 return Err(refuse(
                     Code::Invalid,

@@ -3,9 +3,10 @@
 use rusqlite::params;
 use uuid::Uuid;
 
-use super::{Tx, all, json_column, one, run};
+use super::{Tx, all, json_column, now, one, plans, run};
 use crate::edits::{Change, ChangeState, FileChange};
 use crate::error::{Result, to_json};
+use crate::plans::TaskStatus;
 
 fn state_column(state: Option<ChangeState>) -> Option<String> {
     state.map(|state| to_json(state).to_string())
@@ -81,4 +82,17 @@ pub fn files(tx: &Tx, change: Uuid) -> Result<Vec<FileChange>> {
 /// A journal that recovery may still need stays.
 pub(super) fn purge(tx: &Tx, repository: Uuid) -> Result<()> {
     run(tx, "DELETE FROM changes WHERE repository_id = ? AND falls_back_to IS NULL", [repository]).map(drop)
+}
+
+/// A task that has been closed or deleted meanwhile stays so.
+pub fn move_task(tx: &Tx, task: Option<Uuid>, to: TaskStatus) -> Result<()> {
+    let Some(plan) = task.map(|task| plans::plan_of_task(tx, task)).transpose()?.flatten() else { return Ok(()) };
+    for mut found in
+        plans::tasks(tx, plan.id)?.into_iter().filter(|found| Some(found.id) == task && found.status.is_open())
+    {
+        (found.status, found.updated_at) = (to, now());
+        found.assignee = found.assignee.filter(|_| to != TaskStatus::Todo);
+        plans::put_task(tx, plan.id, &found, None)?;
+    }
+    Ok(())
 }

@@ -22,7 +22,7 @@ use crate::index::Library;
 use crate::index::collection::Collection;
 use crate::plans::TaskStatus;
 use crate::store::repos::{self, Version};
-use crate::store::{self, Tx, changes, jobs, plans};
+use crate::store::{self, Tx, changes, jobs};
 use crate::text;
 
 const READING_PATIENCE: Duration = Duration::from_secs(120);
@@ -209,7 +209,7 @@ pub async fn carry_out(core: &Core, order: &Order, Checked { mut change, files }
             change.state = ChangeState::Applied;
             let keep = |tx: &Tx| {
                 changes::update(tx, &change, None)
-                    .and_then(|()| move_task(tx, change.task_id, TaskStatus::Review))
+                    .and_then(|()| changes::move_task(tx, change.task_id, TaskStatus::Review))
                     .and_then(|()| end_job(tx, &change))
             };
             if let Err(error) = library.store.durable.write(keep) {
@@ -238,6 +238,8 @@ async fn run_tests(core: &Core, root: &Path) -> Result<Option<TestRun>> {
     command.args(arguments).current_dir(root);
     // The tests run code that a model has just written.
     config.secret_variables().for_each(|name| _ = command.env_remove(name));
+    // Python takes a file of the same size and second for unchanged, so it would go on running a try that was rolled back.
+    command.env("PYTHONDONTWRITEBYTECODE", "1");
     let run = process::run(command, Duration::from_millis(settings.test_timeout_ms.get()), MAX_TEST_OUTPUT_BYTES);
     let finished = core
         .shutdown
@@ -254,17 +256,4 @@ async fn run_tests(core: &Core, root: &Path) -> Result<Option<TestRun>> {
         timed_out: finished.status.is_none(),
         output: finished.output,
     }))
-}
-
-/// A task that has been closed or deleted meanwhile stays so.
-pub fn move_task(tx: &Tx, task: Option<Uuid>, to: TaskStatus) -> Result<()> {
-    let Some(plan) = task.map(|task| plans::plan_of_task(tx, task)).transpose()?.flatten() else { return Ok(()) };
-    for mut found in
-        plans::tasks(tx, plan.id)?.into_iter().filter(|found| Some(found.id) == task && found.status.is_open())
-    {
-        (found.status, found.updated_at) = (to, store::now());
-        found.assignee = found.assignee.filter(|_| to != TaskStatus::Todo);
-        plans::put_task(tx, plan.id, &found, None)?;
-    }
-    Ok(())
 }

@@ -19,7 +19,7 @@ use crate::graph::callers::Confidence;
 use crate::index::Library;
 use crate::plans::{Plan, Task, TaskStatus};
 use crate::store::jobs::{self, NewJob};
-use crate::store::{Tx, guides, repos};
+use crate::store::{Tx, changes, guides, plans, repos};
 use change::{Checked, Order};
 
 const MAX_REPAIRS: u32 = 2;
@@ -103,8 +103,13 @@ impl Work for Implementing {
             ..Order::new(&core, input.repository, &input.root).await?
         };
         let outcome = implement(&core, &order, input.task).await;
-        if !order.dry_run && !core.shutdown.is_cancelled() && !matches!(outcome, Ok(None)) {
-            core.write(move |tx| change::move_task(tx, Some(input.task), TaskStatus::Blocked)).await?;
+        let has_failed = !matches!(outcome, Ok(None));
+        if has_failed && core.shutdown.is_cancelled() {
+            // The job stays open, so that the next daemon takes it up.
+            return Err(Error::internal("The daemon was stopped."));
+        }
+        if has_failed && !order.dry_run {
+            core.write(move |tx| changes::move_task(tx, Some(input.task), TaskStatus::Blocked)).await?;
         }
         match outcome? {
             Some(failed) => core.write(move |tx| jobs::finish(tx, job, &Ok(failed))).await,
@@ -137,6 +142,7 @@ async fn implement(core: &Arc<Core>, order: &Order, task: Uuid) -> Result<Option
             )
             .await?;
         let _turn = change::take_turn(core, order).await?;
+        core.read(move |tx| check_still_open(tx, task)).await?;
         let problem = match change::check(
             core,
             order,
@@ -176,6 +182,15 @@ async fn implement(core: &Arc<Core>, order: &Order, task: Uuid) -> Result<Option
         .say("Those edits have been taken back. Give a whole corrected set, against the original files.");
     }
     Ok(last_failed)
+}
+
+/// The model may think for minutes, and a job may wait through a restart.
+fn check_still_open(tx: &Tx, task: Uuid) -> Result<()> {
+    let tasks = plans::plan_of_task(tx, task)?.map(|plan| plans::tasks(tx, plan.id)).transpose()?.unwrap_or_default();
+    match tasks.iter().any(|found| found.id == task && found.status.is_open()) {
+        true => Ok(()),
+        false => Err(Error::conflict("The task has been closed or deleted meanwhile, so nothing was written.")),
+    }
 }
 
 fn sure_orphans(checked: &Checked) -> Option<String> {
