@@ -2,6 +2,7 @@
 
 mod dependencies;
 mod docs;
+mod edits;
 mod graph;
 mod lifecycle;
 mod reading;

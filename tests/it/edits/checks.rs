@@ -1,0 +1,110 @@
+//! What is refused before any write, and what must not be.
+
+use super::*;
+use crate::support::{assert_mentions, column};
+
+fn hash(world: &World, path: &str) -> String {
+    use sha2::Digest;
+    hex::encode(sha2::Sha256::digest(read(world, path)))
+}
+
+#[test]
+fn text_that_occurs_twice_or_never_is_refused_with_lines() {
+    let world = World::new(SHOP);
+    assert_mentions(refused(&world, json!([rounding(), replace("till.py", "items", "goods")])), "lines 4, 5");
+    let error = refused(&world, json!([replace("cart.py", "return sum(item)", "return 0")]));
+    assert_mentions(error, "line 2:     return sum(items)");
+}
+
+#[test]
+fn malformed_edits_are_refused() {
+    let world = World::new(SHOP);
+    for (edits, code) in [
+        (json!([]), "invalid"),
+        (json!([{"path": "cart.py", "old": "sum"}]), "invalid"),
+        (json!([replace("cart.py", "", "x")]), "invalid"),
+        (json!([replace("cart.py", "sum", "sum")]), "invalid"),
+        (json!([create("a", "1"), create("a/b", "2")]), "invalid"),
+        (json!([create("cart.py/b", "2")]), "invalid"),
+        (json!([replace("absent.py", "a", "b")]), "not_found"),
+        (json!([create("cart.py", "x = 1\n")]), "conflict"),
+    ] {
+        assert_eq!(refused(&world, edits.clone())["code"], code, "{edits}");
+    }
+}
+
+#[test]
+fn a_file_is_replaced_whole_only_at_the_hash_that_was_read() {
+    let world = World::new("//- a.txt\n\u{feff}one\r\n");
+    let edit = |hash: String| json!([{"path": "a.txt", "content": "\u{feff}1\n2\n", "expected_hash": hash}]);
+    let stale = hash(&world, "a.txt");
+    world.write("a.txt", "\u{feff}two\r\n");
+    assert_eq!(refused(&world, edit(stale))["code"], "conflict");
+    apply(&world, edit(hash(&world, "a.txt")));
+    assert_eq!(read(&world, "a.txt"), "\u{feff}1\r\n2\r\n");
+}
+
+#[test]
+fn a_file_that_parsed_must_still_parse() {
+    let world = World::new("");
+    for (path, text, old, new) in [
+        ("a.py", "def f():\n    a = 1\n    return a\n", "f()", "f("),
+        ("b.py", "def f():\n    a = 1\n    return a\n", "    return", "  return"),
+        ("c.py", "def f():\n    return 1\n", "    return 1\n", ""),
+        ("a.rs", "fn f() { g(); }\n", " }", ""),
+        ("a.ts", "const a = [1, 2];\n", "]", ""),
+        ("a.go", "package a\n\nfunc f() {}\n", "{}", "{"),
+        ("a.json", "{\"a\": 1}\n", "1", "1,"),
+        ("a.toml", "a = 1\n", "1", ""),
+    ] {
+        assert_mentions(refused(&world, json!([create(path, &text.replace(old, new))])), "would not parse");
+        apply(&world, json!([create(path, text)]));
+        assert_mentions(refused(&world, json!([replace(path, old, new)])), "would not parse");
+    }
+}
+
+#[test]
+fn a_placeholder_for_the_rest_of_a_file_is_refused() {
+    let world = World::new("");
+    let lines = |count| (0..count).map(|n| format!("value_{n} = {n}\n")).collect::<String>();
+    world.write("long.py", lines(300));
+    for placeholder in [
+        "# same as before",
+        "# ... existing code ...",
+        "# (the rest of the file is identical)",
+        "# ... 280 more values ...",
+        "pass  # others as before",
+    ] {
+        let content = format!("{}{placeholder}\n", lines(20));
+        let edit = json!({"path": "long.py", "content": content, "expected_hash": hash(&world, "long.py")});
+        assert_mentions(refused(&world, json!([edit])), "placeholder");
+    }
+}
+
+#[test]
+fn honest_edits_that_look_suspect_are_applied() {
+    let world = World::new("//- broken.py\ndef f(:\n    a = 1\n//- guide.md\n# Use\n//- tsconfig.json\n{\"a\": 1}\n");
+    apply(
+        &world,
+        json!([
+            replace("broken.py", "1", "2"),
+            replace("guide.md", "# Use\n", "# Use\n\n```js\n// ... existing code ...\n```\n"),
+            replace("tsconfig.json", "{", "{\n// why\n"),
+            create("a.js", "const {\n  a,\n  ...rest\n} = b;\n// The list is unchanged if it is sorted.\n"),
+            create("a.py", "class A:\n    # Remaining methods\n    def f(self):\n        ...\n"),
+        ]),
+    );
+}
+
+#[test]
+fn a_removed_definition_is_reported_with_its_callers() {
+    let world = World::new(SHOP);
+    let rename = replace("cart.py", "def total", "def amount");
+    let warning = apply(&world, json!([rename]))["warnings"][0].take();
+    assert_eq!((&warning["symbol"], &warning["callers"][0]["line"]), (&json!("total"), &json!(5)));
+    assert_eq!(column(&warning["callers"], "path"), ["till.py"]);
+
+    world.json(&["undo", "last"]);
+    let whole = json!([rename, replace("till.py", "t total", "t amount"), replace("till.py", "total(", "amount(")]);
+    assert_eq!(apply(&world, whole)["warnings"], Value::Null);
+}
