@@ -17,7 +17,7 @@ use crate::deps::{Dependency, Origin, shelf, sites};
 use crate::error::{Error, Result};
 use crate::index::Side;
 use crate::store::packages::{self, Package};
-use crate::store::repos;
+use crate::store::{progress, repos};
 use crate::{faults, threads};
 
 /// Lets a burst of saves, and the search that follows it, go first.
@@ -189,11 +189,31 @@ fn survey(core: &Core, mut versions: Vec<Uuid>) -> Result<Vec<Installed>> {
             {
                 ask_for_site(library, dependency, holding.documentation_url())?;
             }
+            if collection.source.auto_process {
+                allow_paid_embedding(library, &holding)?;
+            }
             unread.extend(holding.unread);
         }
     }
     Indexer::tell(indexer::Message::Look);
     Ok(unread)
+}
+
+/// Once for each version of a package: a failure is not paid for again unasked.
+fn allow_paid_embedding(library: &crate::index::Library, holding: &shelf::Holding) -> Result<()> {
+    let installed =
+        holding.unread.as_ref().map(|unread| &unread.dependency).or(holding.read.as_ref().map(|read| &read.dependency));
+    let Some((embedder, installed)) = library.embedder.as_ref().filter(|embedder| embedder.is_paid()).zip(installed)
+    else {
+        return Ok(());
+    };
+    let pages = Side::Installed.id(installed.id());
+    let so_far = library.store.durable.read(|tx| progress::get(tx, pages))?;
+    if so_far.batches == 0 && so_far.run.is_none() && so_far.error.is_none() {
+        library.store.durable.write(|tx| progress::allow_spending(tx, pages, Some(embedder.name())))?;
+        library.get(pages).iter().for_each(|pages| pages.mark_everything());
+    }
+    Ok(())
 }
 
 /// Follow with [`Message::SitesDue`].

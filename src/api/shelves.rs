@@ -270,6 +270,11 @@ impl Api {
 impl Shelves {
     fn add_packages(&mut self, api: &Api, holdings: &[Holding]) {
         let mut missing = Vec::new();
+        // Where two locked versions fall back on one copy, it is first that of the version it is.
+        let mut holdings: Vec<&Holding> = holdings.iter().collect();
+        holdings.sort_by_key(|holding| {
+            holding.read.as_ref().is_some_and(|read| read.dependency.version != holding.wanted.version)
+        });
         for Holding { wanted, package, read, unread } in holdings {
             let installed = read.as_ref().and_then(|read| {
                 Some((

@@ -45,7 +45,7 @@ impl Reader {
         }
         index.reload()?;
         self.publish(index);
-        Ok(())
+        self.index.iter().try_for_each(|index| index.delete_unused_files())
     }
 }
 

@@ -17,6 +17,7 @@ use crate::home::Home;
 
 /// How long answers are still passed on after the client has closed its end.
 const LINGER: Duration = Duration::from_millis(1_500);
+const MAX_GREETINGS: u32 = 5;
 const REPLAY_ID: &str = "wellread-bridge-handshake";
 
 struct Bridge {
@@ -141,12 +142,19 @@ impl Bridge {
 
     async fn connect(&mut self) -> Result<()> {
         let home = self.home.clone()?;
-        let (input, mut output) = client::connect(&home).await?.into_split();
-        let mut replies = BufReader::new(input).lines();
-        if let Some(mut handshake) = self.handshake.clone() {
+        let mut tries = 0;
+        let (mut output, replies) = loop {
+            let (input, mut output) = client::connect(&home).await?.into_split();
+            let mut replies = BufReader::new(input).lines();
+            let Some(mut handshake) = self.handshake.clone() else { break (output, replies) };
             handshake["id"] = REPLAY_ID.into();
-            repeat_handshake(&handshake, &mut output, &mut replies).await.context("greet the restarted daemon")?;
-        }
+            tries += 1;
+            match repeat_handshake(&handshake, &mut output, &mut replies).await {
+                // For an instant, a daemon that was killed still accepts connections.
+                Err(_) if tries < MAX_GREETINGS => tokio::time::sleep(Duration::from_millis(50)).await,
+                greeted => break greeted.map(|()| (output, replies)).context("greet the restarted daemon")?,
+            }
+        };
         let (requests, mut queued) = mpsc::unbounded_channel();
         tokio::spawn(async move {
             while let Some(message) = queued.recv().await
@@ -165,6 +173,6 @@ async fn repeat_handshake(
     replies: &mut Lines<BufReader<OwnedReadHalf>>,
 ) -> std::io::Result<()> {
     lines::write_message(output, handshake).await?;
-    replies.next_line().await?;
+    replies.next_line().await?.ok_or(std::io::ErrorKind::UnexpectedEof)?;
     lines::write_message(output, &json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await
 }

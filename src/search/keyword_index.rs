@@ -125,6 +125,11 @@ impl KeywordIndex {
         Ok(())
     }
 
+    /// Deletes the files of segments that were merged away and that no snapshot holds any more.
+    pub fn delete_unused_files(&self) -> Result<()> {
+        self.writer.garbage_collect_files().wait().map(drop).context("tidy the keyword index")
+    }
+
     /// Also picks up the merges that have finished since the last commit.
     pub fn reload(&mut self) -> Result<()> {
         let keywords = self.reader.reload().and_then(|()| Keywords::new(self.reader.searcher(), Some(&self.latest)));

@@ -126,8 +126,12 @@ fn reading_files_and_idling_write_nothing() {
     world.json(&["index", "--wait"]);
     let files = ["index.db", "index.db-wal", "memory.db", "memory.db-wal"];
     let metadata = |name: &str| world.home.join("data").join(name).metadata().unwrap();
-    wait_until("housekeeping to end", || metadata("index.db-wal").len() == 0);
-    let before = files.map(|name| metadata(name).modified().unwrap());
+    // Truncating the log sets its length a moment before its time, so wait for two equal readings.
+    let mut previous = None;
+    let before = crate::support::wait_for("housekeeping to end", || {
+        let times = (metadata("index.db-wal").len() == 0).then(|| files.map(|name| metadata(name).modified().unwrap()));
+        std::mem::replace(&mut previous, times).filter(|earlier| Some(*earlier) == times)
+    });
     for entry in world.repo.join("src").read_dir().unwrap() {
         fs::read(entry.unwrap().path()).unwrap();
     }
