@@ -21,7 +21,8 @@ use crate::store::{self, Tx, guides, plans};
 use crate::text;
 
 const ROLE: &str = "You write short step-by-step implementation guides for programmers. Rely on the numbered excerpts, list in \
-    `citations` the numbers of those that each step rests on, and say so where they leave something open.";
+    `citations` the numbers of those that each step rests on, and say so where they leave something open. \
+    Keep those numbers out of `text`.";
 
 pub type Synthesizer = JobActor<Writing>;
 
@@ -106,8 +107,10 @@ async fn write(llm: &Llm, title: &str, subject: &str, excerpts: Vec<Excerpt>) ->
     for (excerpt, number) in excerpts.iter().zip(1..) {
         prompt = prompt.data(&format!("[{number}] {}", excerpt.source()), &excerpt.text);
     }
-    let has_steps =
-        |answer: Answer| if answer.steps.is_empty() { Err("it has no step.".to_owned()) } else { Ok(answer.steps) };
+    let has_steps = |Answer { mut steps }| {
+        steps.retain(|step| !step.text.trim().is_empty());
+        if steps.is_empty() { Err("it has no step.".to_owned()) } else { Ok(steps) }
+    };
     let steps = llm.ask(&prompt.say(&format!("Write the guide for: {subject}")), has_steps).await?;
     Ok(guide::from_steps(title, &steps, &excerpts))
 }

@@ -122,9 +122,11 @@ impl Api {
                     .filter(|dependency| dependency.name == *name)
                     .filter_map(|dependency| dependency.version.as_deref())
                     .collect();
+                // The cited version may be followed by a note that names the one locked at the time.
+                let named = || version.split([' ', '(', ')', ',', ';']).map(|word| word.trim_end_matches('.'));
                 reason = locked
                     .first()
-                    .filter(|_| !locked.iter().any(|locked| version.contains(locked)))
+                    .filter(|_| !named().any(|named| locked.contains(&named)))
                     .map(|locked| format!("{locked} is locked now"));
             }
             (None, SourceKind::File, _) => {

@@ -111,13 +111,15 @@ impl Library {
             return Ok(None);
         }
         let Some(body) = self.store.cache.read(|tx| contents::body(tx, content.id))? else { return Ok(None) };
+        // A prompt that overflows a small model would fail every run at this file.
+        let source_bytes = MAX_SOURCE_BYTES.min(llm.config.context_tokens.saturating_mul(3));
         let mut prompt = Prompt::new(
             "You summarise source files for programmers who are searching a codebase.",
             object(json!({"summary": {"type": "string", "maxLength": 600}})),
         )
-        .data(&file.path, text::prefix(&body.text, MAX_SOURCE_BYTES))
+        .data(&file.path, text::prefix(&body.text, source_bytes))
         .say("In at most three sentences, say what this file is for and what it offers.");
-        prompt.max_tokens = Some(MAX_OUTPUT_TOKENS);
+        prompt.max_tokens = Some(MAX_OUTPUT_TOKENS.min(llm.config.max_output_tokens.get()));
         Ok(Some(Needed { prompt, state: reusable.map_or(State::Missing, State::Written) }))
     }
 }

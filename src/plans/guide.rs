@@ -129,6 +129,20 @@ pub struct Step {
     pub citations: Vec<serde_json::Value>,
 }
 
+impl Step {
+    /// Sources are checked and numbered afresh, so a mark that the model left in its prose would mislead.
+    fn text_without_marks(&self) -> String {
+        let unmarked = |prose: &str| {
+            self.citations.iter().fold(prose.to_owned(), |prose, citation| prose.replace(&format!(" [{citation}]"), ""))
+        };
+        let parts = self.text.split('`').zip([false, true].into_iter().cycle());
+        parts
+            .map(|(part, is_code)| if is_code { part.to_owned() } else { unmarked(part) })
+            .collect::<Vec<_>>()
+            .join("`")
+    }
+}
+
 /// The guide's Markdown, and the excerpts that it cites. A citation of anything else is dropped.
 pub fn from_steps(title: &str, steps: &[Step], supplied: &[Excerpt]) -> (String, Vec<Excerpt>) {
     let (mut content, mut cited) = (format!("# {}\n", one_line(title)), Vec::<Excerpt>::new());
@@ -149,7 +163,7 @@ pub fn from_steps(title: &str, steps: &[Step], supplied: &[Excerpt]) -> (String,
                     .filter(|mark| !marks.contains(mark)),
             );
         }
-        content += &format!("\n## {number}. {}\n\n{}\n", one_line(&step.title), step.text.trim());
+        content += &format!("\n## {number}. {}\n\n{}\n", one_line(&step.title), step.text_without_marks().trim());
         content.extend((!marks.is_empty()).then(|| format!("\nSources: {}\n", marks.join("; "))));
     }
     (content, cited)

@@ -14,10 +14,10 @@ pub fn drafts(objective: &str) -> Vec<Draft> {
         let content = line.trim();
         let indentation: usize =
             line.chars().take_while(|c| c.is_whitespace()).map(|c| if c == '\t' { 4 } else { 1 }).sum();
-        in_fence ^= content.starts_with("```");
         if !content.is_empty() && !in_fence {
             while open.pop_if(|(outer, _)| *outer >= indentation).is_some() {}
         }
+        in_fence ^= content.starts_with("```");
         let parent = open.last().map(|(_, position)| *position);
         match item(content).filter(|_| !in_fence) {
             Some((whole, is_done)) => {

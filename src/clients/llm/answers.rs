@@ -21,7 +21,8 @@ pub fn read<T: DeserializeOwned>(response: &ChatResponse) -> Result<T, Miss> {
         // Even if it parses: a list of edits that ends early is the worst kind of wrong.
         Some(StopReason::MaxTokens(_)) => Err(Miss::Unusable(CUT_SHORT.to_owned())),
         Some(StopReason::Other(reason))
-            if ["schema_enforcement_failed", "MALFORMED_RESPONSE"].contains(&reason.as_str()) =>
+            if ["schema_enforcement_failed", "model_context_window_exceeded", "MALFORMED_RESPONSE"]
+                .contains(&reason.as_str()) =>
         {
             Err(Miss::Unusable(format!("it ended with {reason}.")))
         }
@@ -55,6 +56,8 @@ pub fn miss(error: genai::Error, key: &str) -> Miss {
         genai::Error::WebModelCall { webc_error, .. } | genai::Error::WebAdapterCall { webc_error, .. } => {
             match webc_error {
                 webc::Error::ResponseFailedStatus { status, body, headers } => {
+                    // Before the message is shortened, which could leave half of the key.
+                    let body = if key.is_empty() { body } else { body.replace(key, "[key]") };
                     with_provider_hints(Failure::of_response(status.as_u16(), &headers, &body), &body)
                 }
                 // It may have been worked on and billed, so it is not sent again.
@@ -62,7 +65,7 @@ pub fn miss(error: genai::Error, key: &str) -> Miss {
                     Failure::permanent("it timed out; raise [llm] timeout_ms if the model is slow")
                 }
                 webc::Error::Reqwest(error) => Failure::of_transport(error),
-                _ => return Miss::Unusable("the server's reply is not JSON. Check [llm] base_url.".to_owned()),
+                _ => Failure::permanent("the server's reply is not JSON, so base_url may be wrong"),
             }
         }
         genai::Error::ChatResponseGeneration { response_body, .. } => return without_content(&response_body),
