@@ -5,5 +5,6 @@ mod docs;
 mod edits;
 mod graph;
 mod lifecycle;
+mod plans;
 mod reading;
 mod support;

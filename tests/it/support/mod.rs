@@ -1,7 +1,6 @@
 //! The fixture that every test shares: a private home, a repository, and clients for each front end.
 
 mod fake;
-#[allow(dead_code)]
 pub mod llm;
 mod mcp;
 mod world;
