@@ -258,6 +258,7 @@ impl Operation for WriteGuide {
     const ABOUT: &'static str =
         "Research a task or topic in the code and docs and store a cited guide, or store yours.";
     const EFFECT: Effect = Effect::Changes;
+    const JOINS_AT_ONCE: bool = true;
     type Reply = Written;
 
     async fn run(self, api: Api) -> Result<Written> {
@@ -302,6 +303,7 @@ impl Operation for PostGuide {
     const NAME: &'static str = "post_guide";
     const ABOUT: &'static str = "Store a guide, linked to its task and its source chunks.";
     const EFFECT: Effect = Effect::Changes;
+    const JOINS_AT_ONCE: bool = true;
     type Reply = GuideRecord;
 
     async fn run(self, api: Api) -> Result<GuideRecord> {

@@ -49,41 +49,69 @@ struct Job {
     joined_by: Option<Hash>,
     work: Work,
     started: Instant,
+    /// A caller may have its id.
+    is_announced: bool,
+}
+
+impl Job {
+    fn new(id: Uuid, call: Hash, work: &Work) -> Self {
+        Self { id, joined_by: Some(call), work: work.clone(), started: Instant::now(), is_announced: false }
+    }
 }
 
 #[derive(Default)]
 pub struct Jobs(Mutex<Vec<Job>>);
 
 impl Jobs {
-    pub(super) async fn run(self: &Arc<Self>, call: Hash, start: impl FnOnce(Uuid) -> Call) -> Result<Outcome> {
-        let known = self.0.lock().iter().find(|job| job.joined_by == Some(call)).map(|job| (job.id, job.work.clone()));
-        let (id, result) = match known {
-            Some((id, work)) => (id, tokio::time::timeout(PATIENCE, work).await.ok()),
-            // In a task of its own, so that the call becomes a job even if its caller has given up.
-            None => {
-                let id = Uuid::new_v4();
-                (id, tokio::spawn(Arc::clone(self).begin(id, call, start(id))).await?)
+    /// With `joins_at_once`, a repeat joins the call from its start; otherwise only once it is a job.
+    pub(super) async fn run(
+        self: &Arc<Self>,
+        call: Hash,
+        joins_at_once: bool,
+        start: impl FnOnce(Uuid) -> Call,
+    ) -> Result<Outcome> {
+        let (id, work, is_listed) = {
+            let mut jobs = self.0.lock();
+            jobs.retain(|job| job.started.elapsed() < KEPT_FOR || job.work.peek().is_none());
+            match jobs.iter().find(|job| job.joined_by == Some(call)) {
+                Some(job) => (job.id, job.work.clone(), true),
+                None => {
+                    let id = Uuid::new_v4();
+                    let work = tokio::spawn(start(id))
+                        .map(|joined| joined.unwrap_or_else(|panic| Err(panic.into())))
+                        .boxed()
+                        .shared();
+                    jobs.extend(joins_at_once.then(|| Job::new(id, call, &work)));
+                    (id, work, joins_at_once)
+                }
             }
         };
-        let Some(result) = result else { return Ok(Outcome::Running(id)) };
+        // In a task of its own, so that the call becomes a job even if its caller has given up.
+        let jobs = Arc::clone(self);
+        let wait = tokio::spawn(async move {
+            let result = tokio::time::timeout(PATIENCE, work.clone()).await.ok();
+            if result.is_none() {
+                jobs.announce(id, (!is_listed).then(|| Job::new(id, call, &work)));
+                // Settles the shared result, so that the job can expire.
+                tokio::spawn(work);
+            }
+            result
+        });
+        let Some(result) = wait.await? else { return Ok(Outcome::Running(id)) };
         self.mark_delivered(id);
         result.map(Outcome::Done)
     }
 
-    /// The result if it comes in time; otherwise there is a job with that id.
-    async fn begin(self: Arc<Self>, id: Uuid, call: Hash, work: Call) -> Option<Result<Answer>> {
-        let work = tokio::spawn(work).map(|joined| joined.unwrap_or_else(|panic| Err(panic.into()))).boxed().shared();
-        let result = tokio::time::timeout(PATIENCE, work.clone()).await.ok();
-        if result.is_none() {
-            let mut jobs = self.0.lock();
-            jobs.retain(|job| job.started.elapsed() < KEPT_FOR);
-            jobs.push(Job { id, joined_by: Some(call), work, started: Instant::now() });
-        }
-        result
+    fn announce(&self, id: Uuid, unlisted: Option<Job>) {
+        let mut jobs = self.0.lock();
+        jobs.extend(unlisted);
+        jobs.iter_mut().filter(|job| job.id == id).for_each(|job| job.is_announced = true);
     }
 
     fn mark_delivered(&self, id: Uuid) {
-        self.0.lock().iter_mut().filter(|job| job.id == id).for_each(|job| job.joined_by = None);
+        let mut jobs = self.0.lock();
+        jobs.retain(|job| job.id != id || job.is_announced);
+        jobs.iter_mut().filter(|job| job.id == id).for_each(|job| job.joined_by = None);
     }
 }
 

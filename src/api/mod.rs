@@ -53,6 +53,8 @@ pub trait Operation: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
     const ABOUT: &'static str;
     const EFFECT: Effect;
+    /// A repeat that arrives while it runs must not do it again: it may be paid for, or cannot be taken back.
+    const JOINS_AT_ONCE: bool = matches!(Self::EFFECT, Effect::Destroys);
     type Reply: Serialize + JsonSchema + Send;
 
     fn run(self, api: Api) -> impl Future<Output = Result<Self::Reply>> + Send;
@@ -113,6 +115,7 @@ pub struct Handler {
     pub name: &'static str,
     pub about: &'static str,
     pub effect: Effect,
+    joins_at_once: bool,
     pub reply_schema: fn(&mut SchemaGenerator) -> Schema,
     request_schema: fn(&mut SchemaGenerator) -> Schema,
     flat_schema: OnceLock<Arc<Map<String, Value>>>,
@@ -130,6 +133,7 @@ impl Handler {
             name: T::NAME,
             about: T::ABOUT,
             effect: T::EFFECT,
+            joins_at_once: T::JOINS_AT_ONCE,
             reply_schema: T::Reply::json_schema,
             request_schema: T::json_schema,
             flat_schema: OnceLock::new(),
@@ -187,7 +191,10 @@ impl Api {
     pub async fn call(&self, handler: &Handler, mut arguments: Value) -> Result<jobs::Outcome> {
         arguments::coerce(&mut arguments, handler.schema());
         let key = crate::code::hash(format!("{} {arguments} {:?}", handler.name, self.caller).as_bytes());
-        let outcome = self.jobs.run(key, |id| (handler.run)(Self { call: (id, key), ..self.clone() }, arguments)).await;
+        let outcome = self
+            .jobs
+            .run(key, handler.joins_at_once, |id| (handler.run)(Self { call: (id, key), ..self.clone() }, arguments))
+            .await;
         if handler.effect != Effect::Reads && !matches!(outcome, Ok(jobs::Outcome::Running(_))) {
             self.mark_stored_job_delivered(key).await;
         }

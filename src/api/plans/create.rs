@@ -86,6 +86,7 @@ impl Operation for CreatePlan {
     const NAME: &'static str = "create_plan";
     const ABOUT: &'static str = "Store a plan as a tree of tasks: yours, or derived from the objective.";
     const EFFECT: Effect = Effect::Changes;
+    const JOINS_AT_ONCE: bool = true;
     type Reply = Planned;
 
     async fn run(self, api: Api) -> Result<Planned> {

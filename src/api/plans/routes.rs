@@ -96,6 +96,7 @@ impl Operation for PostPlan {
     const NAME: &'static str = "post_plan";
     const ABOUT: &'static str = "Store a plan, with the tasks given or derived from its objective.";
     const EFFECT: Effect = Effect::Changes;
+    const JOINS_AT_ONCE: bool = true;
     type Reply = PlanRecord;
 
     async fn run(self, api: Api) -> Result<PlanRecord> {

@@ -51,7 +51,7 @@ fn a_slow_plan_becomes_a_job_that_a_repeat_joins_and_a_restart_finishes() {
         (first.join().unwrap(), repeat)
     });
     assert_eq!((first.0, &first.1["state"]), (202, &json!("running")));
-    assert_eq!(repeat.0, 202);
+    assert_eq!(repeat, first);
     let job = format!("/api/v1/jobs/{}", first.1["job"].as_str().unwrap());
     assert_eq!(world.http("GET", &job, Value::Null), first);
     assert_eq!((llm.received().len(), plan_count(&world)), (1, 0));
