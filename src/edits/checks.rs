@@ -77,7 +77,7 @@ pub fn placeholder<'a>(before: &str, after: &'a str) -> Option<&'a str> {
         let elisions = words.iter().filter(|word| ELISION_WORDS.contains(word)).count();
         let others = words.len() - elisions - words.iter().filter(|word| FILLER_WORDS.contains(word)).count();
         // `...rest` is JavaScript, and "# Remaining methods" may be an honest heading.
-        let is_outspoken = elisions > 1
+        let is_outspoken = ELISION_WORDS.iter().filter(|word| words.contains(word)).count() > 1
             || ["unchanged", "omitted", "same as", "the same", "rest of"].iter().any(|phrase| lower.contains(phrase));
         let has_comment = is_comment || [" # ", " // ", " /* "].iter().any(|marker| line.contains(marker));
         let hints_at_more = (is_comment && has_ellipsis) || LOOSE_PHRASES.iter().any(|phrase| lower.contains(phrase));

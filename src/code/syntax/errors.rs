@@ -7,8 +7,35 @@ use tree_sitter::Node;
 use super::{PARSE_BUDGET, first_line, parse};
 use crate::code::language::Grammar;
 
+/// Valid JavaScript and TypeScript that the grammars reject, each with a stand-in that they accept.
+const GRAMMAR_GAPS: [(&str, &str); 3] = [
+    ("export default function (", "export default function f("),
+    ("export default function(", "export default function f("),
+    (" as null }", " as nil }"),
+];
+
 /// `None` if it parses, or if the parser overran its budget.
 pub fn first_error_line(text: &str, grammar: Grammar) -> Option<u32> {
+    let line = first_rejected_line(text, grammar)?;
+    match grammar {
+        Grammar::JavaScript | Grammar::TypeScript | Grammar::Tsx => first_rejected_line(&without_gaps(text), grammar),
+        _ => Some(line),
+    }
+}
+
+/// Every line keeps its number.
+fn without_gaps(text: &str) -> String {
+    let mut text = GRAMMAR_GAPS.iter().fold(text.to_owned(), |text, (gap, stand_in)| text.replace(gap, stand_in));
+    // The variance of a type parameter, as in `<in out T>`.
+    for variance in ["in ", "out "] {
+        for lead in ["<", ", ", "  ", "\t", "\n"] {
+            text = text.replace(&format!("{lead}{variance}"), lead);
+        }
+    }
+    text
+}
+
+fn first_rejected_line(text: &str, grammar: Grammar) -> Option<u32> {
     let tree = parse(text, grammar, &[], Instant::now() + PARSE_BUDGET)?;
     let mut cursor = tree.walk();
     loop {

@@ -91,6 +91,9 @@ fn honest_edits_that_look_suspect_are_applied() {
             replace("guide.md", "# Use\n", "# Use\n\n```js\n// ... existing code ...\n```\n"),
             replace("tsconfig.json", "{", "{\n// why\n"),
             create("a.js", "const {\n  a,\n  ...rest\n} = b;\n// The list is unchanged if it is sorted.\n"),
+            create("a.ts", "interface A<in T, out U = T, in out V = T> {}\n//   rest: Rest;\n"),
+            create("a.d.ts", "export default function (): { a: number };\n"),
+            create("b.js", "const _null = 1;\nexport { _null as null };\n"),
             create("a.py", "class A:\n    # Remaining methods\n    def f(self):\n        ...\n"),
         ]),
     );
