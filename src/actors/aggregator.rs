@@ -189,7 +189,7 @@ impl State {
             let listed = report.len();
             for ((_, root), slot) in self.slots.iter().filter(|(key, _)| key.0 == position) {
                 let (state, error) = match &*slot.link.borrow() {
-                    Link::Ready(_) => ("running", None),
+                    Link::Ready(connection) => ("running", Adapter::choose(server, connection).err()),
                     Link::Down(cause) => ("failed", Some(cause.clone())),
                     _ if slot.started.elapsed() > Duration::from_secs(4) => {
                         ("starting", Some("it has not finished its handshake".to_owned()))

@@ -17,7 +17,7 @@ use crate::actors::Child;
 use crate::actors::aggregator::{Aggregator, Link, Message};
 use crate::config::{OWN_SOURCE, PromptKind};
 use crate::context::adapters::{Adapter, Inquiry};
-use crate::context::{Harvest, Item, classify, merge, pack, rank};
+use crate::context::{Harvest, Item, classify, fences, merge, pack, rank};
 use crate::deps::{Dependency, naming};
 use crate::error::{Error, Result};
 use crate::names::{self, Intent};
@@ -31,8 +31,8 @@ const DEADLINE: Duration = Duration::from_millis(4_500);
 const READING_PATIENCE: Duration = Duration::from_millis(1_500);
 const DEFAULT_MAX_TOKENS: usize = 2_000;
 const BYTES_PER_TOKEN: usize = 4;
-/// Room for the sources and the metrics.
-const REPORT_BYTES: usize = 700;
+/// What a reply takes beside its results and sources.
+const REPORT_BYTES: usize = 200;
 const WHOLE_CHUNK_BYTES: usize = 1_200;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, Args)]
@@ -121,6 +121,8 @@ impl Operation for GatherContext {
         let is_read = api.catch_up(std::slice::from_ref(&repo), READING_PATIENCE).await;
         let (searched, prompt) = (repo.clone(), self.prompt.clone());
         let (libraries, subject) = api.blocking(move |api| api.libraries_named(&searched, &prompt)).await?;
+        // Before anything is sent anywhere.
+        let query = Query::parse(&subject)?;
         let kind = classify::classify(&self.prompt, !libraries.is_empty());
 
         let is_listed = |position: &usize| servers[*position].enabled && servers[*position].kinds.contains(&kind);
@@ -184,8 +186,10 @@ impl Operation for GatherContext {
             let weight = |item: &Item| {
                 servers.iter().find(|server| server.name == item.source).map_or(1.0, |server| server.weight) / heaviest
             };
-            let (merged, duplicates_removed) = merge::merge(rank::rank(items, &Query::parse(&subject)?, weight));
-            let packed = pack::pack(merged, max_bytes - REPORT_BYTES.min(max_bytes / 10));
+            let report_bytes = REPORT_BYTES + serde_json::to_string(&sources).map_or(0, |json| json.len());
+            let room = max_bytes - report_bytes.min(max_bytes / 2);
+            let (merged, duplicates_removed) = merge::merge(rank::rank(items, &query, weight), pack::item_share(room));
+            let packed = pack::pack(merged, room);
             let contributors: std::collections::HashSet<&String> =
                 packed.iter().flat_map(|item| item.also_in.iter().chain([&item.source])).collect();
             let returned_tokens = packed.iter().map(|item| item.text.len()).sum::<usize>().div_ceil(BYTES_PER_TOKEN);
@@ -303,12 +307,15 @@ fn own_item(excerpt: Excerpt) -> Item {
     let (highlight, highlight_line) = &excerpt.highlight;
     let is_whole = excerpt.text.len() <= WHOLE_CHUNK_BYTES;
     // From the lines that answer the prompt to the end of their chunk.
-    let from_highlight = excerpt
-        .text
-        .lines()
-        .skip(highlight_line.saturating_sub(excerpt.start_line) as usize)
-        .collect::<Vec<_>>()
-        .join("\n");
+    let skipped = highlight_line.saturating_sub(excerpt.start_line) as usize;
+    let from_highlight = excerpt.text.lines().skip(skipped).collect::<Vec<_>>().join("\n");
+    let highlight = &excerpt.text.find(highlight.trim()).map_or_else(
+        || highlight.clone(),
+        |start| {
+            let first = excerpt.text[..start].matches('\n').count();
+            fences::with_whole_blocks(&excerpt.text, first..first + highlight.trim().lines().count().max(1))
+        },
+    );
     match excerpt.kind {
         SourceKind::File if crate::code::language::Language::of_path(&excerpt.path).is_prose() => {
             Item::new(title, &excerpt.source(), if is_whole { &excerpt.text } else { highlight })

@@ -70,13 +70,17 @@ pub async fn open(server: &Server, root: Option<&Path>, config: &Config) -> Resu
         let newest = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
         opened = handshake(server, root, config, newest).await.or(opened);
     }
-    let (service, process) = opened.map_err(|(cause, _)| cause)?;
+    let (service, mut process) = opened.map_err(|(cause, _)| cause)?;
     let is_wellread =
         service.peer_info().is_some_and(|info| info.server_info.as_ref().is_some_and(|info| info.name == OWN_SOURCE));
     if is_wellread && (process.is_some() || server.tool.as_deref() != Some("search_code")) {
         return Err("it is wellread itself, which would be a loop; remove it from [[servers]]".to_owned());
     }
-    let (peer, tools) = (service.peer().clone(), list_tools(service.peer()).await?);
+    let peer = service.peer().clone();
+    let tools = match (list_tools(&peer).await, &mut process) {
+        (Err(cause), Some(process)) => return Err(process.explain(&cause).await),
+        (listed, _) => listed?,
+    };
     let connection = Connection {
         peer,
         tools,

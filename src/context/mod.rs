@@ -2,6 +2,7 @@
 
 pub mod adapters;
 pub mod classify;
+pub mod fences;
 pub mod merge;
 pub mod pack;
 pub mod rank;
@@ -23,6 +24,8 @@ pub struct Item {
     /// Its place in its source's own order, from 0.
     pub order: usize,
     pub score: f32,
+    /// It scores too low to be given, but may still confirm another item.
+    pub is_marginal: bool,
     pub retrieved_at: i64,
 }
 

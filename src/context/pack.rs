@@ -1,11 +1,17 @@
 //! Fits the best items into a budget, never cutting a code block in half.
 
 use super::Item;
+use super::fences::Fences;
 
 const MAX_ITEMS: usize = 12;
 /// What an item takes in a reply beside its text, title and location.
 const OVERHEAD_BYTES: usize = 130;
 const MIN_USEFUL_BYTES: usize = 120;
+
+/// The most that one of several items may take.
+pub fn item_share(max_bytes: usize) -> usize {
+    (max_bytes * 2 / 5).max(600)
+}
 
 pub fn pack(items: Vec<Item>, max_bytes: usize) -> Vec<Item> {
     let (mut packed, mut left, is_alone) = (Vec::new(), max_bytes, items.len() == 1);
@@ -13,7 +19,7 @@ pub fn pack(items: Vec<Item>, max_bytes: usize) -> Vec<Item> {
         let overhead = OVERHEAD_BYTES + item.title.len() + item.place().len();
         let room = left.saturating_sub(overhead);
         // No one item crowds out the rest, unless that is the only way to give any of it.
-        let share = if is_alone { room } else { room.min((max_bytes * 2 / 5).max(600)) };
+        let share = if is_alone { room } else { room.min(item_share(max_bytes)) };
         let Some(length) =
             fitting_length(&item, share).or_else(|| fitting_length(&item, room)).filter(|_| packed.len() < MAX_ITEMS)
         else {
@@ -38,18 +44,16 @@ fn fitting_length(item: &Item, room: usize) -> Option<usize> {
     if json_length(&item.text) <= room {
         return Some(item.text.len());
     }
-    let (mut best, mut end, mut cost, mut in_fence) = (0, 0, 0, false);
+    let (mut best, mut end, mut cost, mut fences) = (0, 0, 0, Fences::default());
     for line in item.text.split_inclusive('\n') {
-        let is_fence = item.span.is_none() && ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence));
+        let is_code = item.span.is_some() || fences.read(line);
         if cost + json_length(line) > room {
-            let sentence = crate::text::prefix(line, (room - cost) * 9 / 10)
-                .rfind(". ")
-                .filter(|_| !in_fence && !is_fence && item.span.is_none());
+            let sentence = crate::text::prefix(line, (room - cost) * 9 / 10).rfind(". ").filter(|_| !is_code);
             best = sentence.map_or(best, |stop| end + stop + 1);
             break;
         }
-        (end, cost, in_fence) = (end + line.len(), cost + json_length(line), in_fence ^ is_fence);
-        best = if in_fence { best } else { end };
+        (end, cost) = (end + line.len(), cost + json_length(line));
+        best = if fences.is_open() { best } else { end };
     }
     Some(item.text[..best].trim_end().len()).filter(|length| *length >= MIN_USEFUL_BYTES.min(room / 2).max(1))
 }

@@ -1,4 +1,4 @@
-//! Puts every source's items on one scale, from 0 to 1, and drops what is beside the point.
+//! Puts every source's items on one scale, from 0 to 1, and marks what is beside the point.
 
 use std::collections::HashSet;
 
@@ -6,10 +6,10 @@ use super::Item;
 use crate::search::query::Query;
 use crate::search::terms::terms;
 
-/// An item that scores less than this share of the best is dropped.
+/// An item that scores less than this share of the best is marginal.
 const MIN_SHARE_OF_BEST: f32 = 0.6;
 
-pub fn term_set(text: &str) -> HashSet<String> {
+fn term_set(text: &str) -> HashSet<String> {
     terms(text).split_ascii_whitespace().map(str::to_owned).collect()
 }
 
@@ -38,8 +38,10 @@ pub fn rank(mut items: Vec<Item>, query: &Query, weight: impl Fn(&Item) -> f32) 
     }
     // Relevance decides what stays, and a source's weight only the order.
     let best = items.iter().map(|item| item.score).fold(f32::EPSILON, f32::max);
-    items.retain(|item| item.score >= MIN_SHARE_OF_BEST * best);
-    items.iter_mut().for_each(|item| item.score *= weight(item));
-    items.sort_by(|a, b| b.score.total_cmp(&a.score));
+    for item in &mut items {
+        item.is_marginal = item.score < MIN_SHARE_OF_BEST * best;
+        item.score *= weight(item);
+    }
+    items.sort_by(|a, b| a.is_marginal.cmp(&b.is_marginal).then(b.score.total_cmp(&a.score)));
     items
 }

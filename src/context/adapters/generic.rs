@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::{Adapter, Inquiry};
 use crate::clients::upstream::Connection;
 use crate::config::Server;
+use crate::context::fences::Fences;
 use crate::context::{Harvest, Item};
 use crate::search::terms::{word_parts, words};
 use crate::{names, text};
@@ -16,6 +17,7 @@ const WRITING_WORDS: [&str; 20] = [
     "rename", "replace", "run", "save", "send", "update", "write",
 ];
 const PROMPT_ARGUMENTS: [&str; 6] = ["query", "q", "prompt", "question", "search", "text"];
+const TEXT_FIELDS: [&str; 6] = ["text", "content", "snippet", "body", "code", "description"];
 const SECTION_BYTES: usize = 1_500;
 
 fn is_named(tool: &Tool, wanted: &[&str]) -> bool {
@@ -100,10 +102,17 @@ fn split(reply: &str) -> Result<Vec<Item>, String> {
         Ok(Value::Object(fields)) if fields.get("error").is_some_and(|error| !error.is_null() && *error != false) => {
             failure()
         }
-        Ok(Value::Object(fields)) => Ok(match fields.values().find_map(Value::as_array) {
-            Some(list) => list.iter().map(from_json).collect(),
-            None => vec![from_json(&Value::Object(fields))],
-        }),
+        Ok(Value::Object(fields)) => {
+            // The hits are its fullest list of objects, unless it is itself one hit with, say, a list of tags.
+            let is_hit = TEXT_FIELDS.iter().any(|name| fields.get(*name).is_some_and(Value::is_string));
+            let lists = fields.values().filter_map(Value::as_array);
+            let fullness = |list: &&Vec<Value>| (list.iter().any(Value::is_object), list.len());
+            Ok(match lists.max_by_key(fullness).filter(|_| !is_hit) {
+                Some(list) => list.iter().map(from_json).collect(),
+                None => vec![from_json(&Value::Object(fields))],
+            })
+        }
+        _ if reply.starts_with("Traceback (most recent call last)") => failure(),
         _ if is_one_line_about(&["error:", "error executing", "failed to"]) => failure(),
         _ if is_one_line_about(&["no results", "no matches", "nothing found"]) => Ok(Vec::new()),
         _ => Ok(sections(reply)),
@@ -113,7 +122,7 @@ fn split(reply: &str) -> Result<Vec<Item>, String> {
 fn from_json(value: &Value) -> Item {
     let field = |names: &[&str]| names.iter().find_map(|name| value[name].as_str());
     let whole = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let text = field(&["text", "content", "snippet", "body", "code", "description"]).unwrap_or(&whole);
+    let text = field(&TEXT_FIELDS).unwrap_or(&whole);
     let (title, place) = (
         field(&["title", "name", "symbol"]).unwrap_or_else(|| first_words(text)),
         field(&["url", "path", "file_path", "file", "location", "source"]),
@@ -134,15 +143,15 @@ fn first_words(text: &str) -> &str {
 
 /// Cuts at rules and headings, and long stretches at blank lines, but never inside a code block.
 fn sections(reply: &str) -> Vec<Item> {
-    let (mut sections, mut current, mut in_fence) = (Vec::new(), String::new(), false);
+    let (mut sections, mut current, mut fences) = (Vec::new(), String::new(), Fences::default());
     for line in reply.lines() {
+        let in_fence = fences.read(line);
         let is_rule = !in_fence && line.len() >= 3 && line.bytes().all(|byte| byte == b'-');
         let is_heading =
             line.starts_with('#') && line.trim_start_matches('#').starts_with(' ') && current.trim().contains('\n');
         if is_rule || (!in_fence && (is_heading || (line.is_empty() && current.len() > SECTION_BYTES))) {
             sections.push(std::mem::take(&mut current));
         }
-        in_fence ^= line.trim_start().starts_with("```");
         current.extend([line, "\n"].into_iter().filter(|_| !is_rule));
     }
     sections.into_iter().chain([current]).map(|section| Item::new(first_words(&section), "", &section)).collect()

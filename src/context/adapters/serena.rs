@@ -1,6 +1,8 @@
 //! serena: asked about the symbols that our own index finds, each within its file, which is many
 //! times faster than a search of the project. It counts lines from 0.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::Inquiry;
@@ -26,7 +28,10 @@ pub async fn ask(server: &Server, connection: &Connection, inquiry: &Inquiry, ha
     let wants_references =
         USAGE_CUES.iter().any(|cue| has_cue(&inquiry.prompt, cue)) && connection.tool(REFERENCES).is_some();
     let mut outcome = Ok(());
-    for (order, (path, symbol)) in inquiry.symbols.clone().await.into_iter().take(MAX_SYMBOLS).enumerate() {
+    // A long definition is several of our chunks.
+    let (mut symbols, mut seen) = (inquiry.symbols.clone().await, HashSet::new());
+    symbols.retain(|symbol| seen.insert(symbol.clone()));
+    for (order, (path, symbol)) in symbols.into_iter().take(MAX_SYMBOLS).enumerate() {
         let name_path = symbol.replace('.', "/");
         let found = call(
             connection,
