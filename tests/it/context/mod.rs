@@ -1,0 +1,7 @@
+//! `gather_context` over scripted upstream servers.
+
+mod adapters;
+mod answers;
+mod fixtures;
+mod routing;
+mod supervision;
