@@ -79,6 +79,10 @@ def late(reply: Json) -> list[str]:
     return [source["name"] for source in reply["sources"] if source["status"] == "timeout"]
 
 
+def p90_of(samples: list[float]) -> float:
+    return statistics.quantiles(samples, n=10, method="inclusive")[-1]
+
+
 def report_size(name: str, sent: list[int], raw: list[int]) -> bool:
     """A few huge raw replies flatter the total, so the median prompt must meet the target too."""
     total = 1 - sum(sent) / sum(raw)
@@ -104,6 +108,9 @@ def measure(daemon: Daemon, repo: Path, manual: Manual, labels: list[Json]) -> b
         else:
             print(f"     not kept: {label['prompt']} (late: {late(reply)})")
     print(f"     sources: {dict(sorted(statuses.items()))}; load average {os.getloadavg()[0]:.1f}")
+    # serena parses a file when it is first asked about it.
+    again = [gather(daemon, repo, label["prompt"])[2] for label in labels]
+    print(f"     the same prompts again: p90 {p90_of(again):.2f} s, median {statistics.median(again):.2f} s")
 
     manual.is_answering.clear()
     hanging = [gather(daemon, repo, label["prompt"]) for label in labels[-5:]]
@@ -111,7 +118,7 @@ def measure(daemon: Daemon, repo: Path, manual: Manual, labels: list[Json]) -> b
     if not all("context7" in late(reply) for reply, _, _ in hanging):
         sys.exit("context7 did not hang")
 
-    p90 = statistics.quantiles(times, n=10, method="inclusive")[-1]
+    p90 = p90_of(times)
     worst = max(seconds for _, _, seconds in hanging)
     outcomes = [
         report_size("reply as text", sent, raw),

@@ -7,7 +7,7 @@ import json
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -39,9 +39,11 @@ def serving(api: Context7Api) -> Iterator[Context7Api]:
                 body = json.dumps({"results": [api.library]})
             else:
                 body = SEPARATOR.join(api.answer(asked["query"]))
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(body.encode())
+            # context7 may have been ended while `answer` kept it waiting.
+            with suppress(ConnectionError):
+                self.send_response(200)
+                self.end_headers()
+                self.wfile.write(body.encode())
 
         def log_message(self, *_: object) -> None:
             """Quiet."""
