@@ -1,5 +1,6 @@
 //! Tests that drive the real binary. They are one program, because each program costs a link.
 
+mod azure;
 mod context;
 mod dependencies;
 mod docs;

@@ -5,12 +5,14 @@ pub mod projects;
 pub mod work_items;
 
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
 
 use serde_json::Value;
 
 use super::Api;
 use crate::clients::azure::Azure;
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::names::{self, Intent, Named, Resolved};
 use crate::store::remote_use;
 
@@ -22,7 +24,7 @@ pub struct Listed {
     bare_name: String,
     /// `\folder\name`.
     path: String,
-    record: Value,
+    record: Arc<Value>,
     usage: (i64, u64),
 }
 
@@ -50,11 +52,11 @@ impl Named for Listed {
     }
 }
 
-fn listing(records: &[Value], usage: &HashMap<String, (i64, u64)>) -> Vec<Listed> {
+fn listing(records: &[Arc<Value>], usage: &HashMap<String, (i64, u64)>) -> Vec<Listed> {
     let name_of = |record: &Value| record["name"].as_str().unwrap_or_default().to_owned();
     let mut counts: HashMap<String, usize> = HashMap::new();
     records.iter().for_each(|record| *counts.entry(name_of(record)).or_default() += 1);
-    let listed = |record: &Value| {
+    let listed = |record: &Arc<Value>| {
         let (bare_name, folder) = (name_of(record), record["folder"].as_str().unwrap_or_default().trim_matches('\\'));
         let path = if folder.is_empty() { format!("\\{bare_name}") } else { format!("\\{folder}\\{bare_name}") };
         let usage = usage.get(&record["id"].to_string()).copied().unwrap_or_default();
@@ -62,11 +64,25 @@ fn listing(records: &[Value], usage: &HashMap<String, (i64, u64)>) -> Vec<Listed
             name: if counts[&bare_name] > 1 { path.clone() } else { bare_name.clone() },
             bare_name,
             path,
-            record: record.clone(),
+            record: Arc::clone(record),
             usage,
         }
     };
     records.iter().map(listed).collect()
+}
+
+/// `folder\name` may leave out the first backslash.
+fn rooted(asked: &str) -> String {
+    if asked.contains('\\') && !asked.starts_with('\\') { format!("\\{asked}") } else { asked.to_owned() }
+}
+
+fn names_exactly_one(asked: &str, all: &[Listed]) -> bool {
+    let (path, number) = (rooted(asked), asked.parse::<u64>().ok());
+    let is_named = |listed: &&Listed| {
+        let id = &listed.record["id"];
+        listed.bare_name == asked || listed.path == path || *id == asked || number.is_some_and(|number| *id == number)
+    };
+    all.iter().filter(is_named).count() == 1
 }
 
 /// By id, name or `folder\name`.
@@ -80,8 +96,7 @@ fn pick(kind: &str, asked: &str, mut all: Vec<Listed>, intent: Intent) -> Result
         return names::resolve(kind, asked, &all, intent);
     }
     all.iter_mut().for_each(|listed| (listed.name, listed.bare_name) = (listed.path.clone(), listed.path.clone()));
-    let rooted = if asked.contains('\\') && !asked.starts_with('\\') { format!("\\{asked}") } else { asked.to_owned() };
-    names::resolve(kind, &rooted, &all, intent)
+    names::resolve(kind, &rooted(asked), &all, intent)
 }
 
 impl Api {
@@ -116,13 +131,14 @@ impl Api {
     ) -> Result<Resolved<Listed>> {
         crate::search::query::check_size(kind, asked)?;
         let path = format!("{kind}s");
-        let (all, list, was_cached) = self.azure_list(project, &path, true).await?;
-        let found = match pick(kind, asked, all, intent) {
-            Ok(Resolved { resolved_from: Some(_), .. }) | Err(Error { code: Code::NotFound, .. }) if was_cached => {
-                pick(kind, asked, self.azure_list(project, &path, false).await?.0, intent)
-            }
-            found => found,
-        }?;
+        let (mut all, list, was_cached) = self.azure_list(project, &path, true).await?;
+        if was_cached && !names_exactly_one(asked, &all) {
+            all = self.azure_list(project, &path, false).await?.0;
+        }
+        let started = Instant::now();
+        let found = pick(kind, asked, all, intent);
+        tracing::debug!("matched a {kind} name in {} us", started.elapsed().as_micros());
+        let found = found?;
         let id = found.item.record["id"].to_string();
         // It only orders suggestions.
         let _ = self.core.write(move |tx| remote_use::record(tx, &list, &id)).await;

@@ -136,7 +136,7 @@ impl Api {
                 .inspect_err(|error| report.note = Some(format!("The log cannot be read: {error}")))
                 .unwrap_or_default();
         }
-        let errors = failure::errors(step);
+        let errors: Vec<String> = failure::errors(step).iter().map(|error| azure.without_token(error)).collect();
         let mut places = Vec::new();
         if let Ok(repo) = self.repo(None, Intent::Read).await {
             self.catch_up(std::slice::from_ref(&repo), Duration::from_secs(5)).await;
@@ -145,7 +145,9 @@ impl Api {
                 .blocking(move |api| {
                     Ok(failure::places(lines.iter(), &repo.collection.reading(&api.library().store)?.files))
                 })
-                .await?;
+                .await
+                .inspect_err(|error| report.note = Some(format!("The local files cannot be read: {error}")))
+                .unwrap_or_default();
         }
         let mut log_tail = log[log.len().saturating_sub(TAIL_LINES)..]
             .iter()
@@ -204,6 +206,7 @@ impl Operation for RunPipeline {
             let yaml = answer["finalYaml"]
                 .as_str()
                 .ok_or_else(|| Error::upstream("Azure DevOps gave no YAML for the preview."))?;
+            let yaml = &api.azure()?.without_token(yaml);
             let note = (yaml.len() > MAX_YAML_BYTES).then(|| format!("The YAML is cut from {} bytes.", yaml.len()));
             return Ok(RunReport { final_yaml: Some(shorten(yaml, MAX_YAML_BYTES).into_owned()), note, ..report });
         }
@@ -234,10 +237,10 @@ impl Operation for GetPipelineRun {
         let id = match self.run {
             Some(id) => id,
             None => {
-                let latest = azure.get(&report.project, &runs).await?["value"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
+                let latest = azure
+                    .all_pages(Some(&report.project), &runs)
+                    .await?
+                    .iter()
                     .filter_map(|run| run["id"].as_u64())
                     .max();
                 latest.ok_or_else(|| {
@@ -245,7 +248,15 @@ impl Operation for GetPipelineRun {
                 })?
             }
         };
-        let run = Run::of(&azure.get(&report.project, &format!("{runs}/{id}")).await?)?;
+        let record = azure.get(&report.project, &format!("{runs}/{id}")).await?;
+        // Run ids are shared by all pipelines.
+        if let Some(owner) = record["pipeline"]["id"].as_u64().filter(|owner| *owner != report.pipeline.id) {
+            return Err(Error::not_found(format!(
+                "Run {id} belongs to the pipeline with id {owner}, not to '{}'.",
+                report.pipeline.name
+            )));
+        }
+        let run = Run::of(&record)?;
         if run.result.as_deref() == Some("failed")
             && let Err(error) = api.explain_failure(&mut report, id).await
         {

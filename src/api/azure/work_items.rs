@@ -15,10 +15,12 @@ use crate::search::terms::words;
 use crate::text::{self, one_line};
 
 const MAX_LISTED: usize = 10;
-const MIN_SIMILARITY: f32 = 0.55;
+const MIN_SIMILARITY: f32 = 0.6;
 /// A slip later in a word than this still finds its title.
 const STEM_BYTES: usize = 4;
 const MAX_TITLE_BYTES: usize = 255;
+/// The converter recurses into nested tags, and a stack overflow would end the daemon.
+const MAX_OPENING_TAGS: usize = 100;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -56,12 +58,17 @@ fn title(item: &Value) -> &str {
     item["fields"]["System.Title"].as_str().unwrap_or_default()
 }
 
+/// The start of a description.
+fn markdown(html: &str) -> Option<String> {
+    let start = text::prefix(html, 8_000);
+    let mut tags = start.match_indices('<').map(|(at, _)| at).filter(|at| !start[*at..].starts_with("</"));
+    let end = tags.nth(MAX_OPENING_TAGS).unwrap_or(start.len());
+    Some(htmd::convert(&start[..end]).ok()? + if end < html.len() { "…" } else { "" })
+}
+
 fn work_item(item: &Value, similarity: f32, is_first: bool) -> WorkItem {
     let (fields, assignee) = (&item["fields"], &item["fields"]["System.AssignedTo"]);
-    let description = fields["System.Description"]
-        .as_str()
-        .filter(|_| is_first)
-        .and_then(|html| htmd::convert(text::prefix(html, 8_000)).ok());
+    let description = fields["System.Description"].as_str().filter(|_| is_first).and_then(markdown);
     WorkItem {
         id: item["id"].as_u64().unwrap_or_default(),
         title: title(item).to_owned(),
@@ -83,12 +90,16 @@ impl Operation for FindWorkItem {
     async fn run(self, api: Api) -> Result<WorkItems> {
         check_size("query", &self.query)?;
         let (azure, asked) = (api.azure()?, text::prefix(self.query.trim(), MAX_TITLE_BYTES));
+        if asked.is_empty() {
+            return Err(Error::invalid("`query` is empty. Give a work item's id, or words of its title."));
+        }
         let id = asked
             .trim_start_matches("AB#")
             .trim_start_matches('#')
             .parse::<i32>()
             .ok()
-            .and_then(|id| u64::try_from(id).ok());
+            .and_then(|id| u64::try_from(id).ok())
+            .filter(|id| *id > 0);
         // An id is unique in the organisation, so it needs no project.
         let project = api.azure_project(self.project.clone(), Intent::Read).await;
         let project_name =

@@ -26,6 +26,8 @@ const MAX_PAGES: usize = 200;
 const MAX_TRIES: u32 = 3;
 const LONGEST_PAUSE: Duration = Duration::from_secs(35);
 
+pub type Records = Arc<[Arc<Value>]>;
+
 pub struct Azure {
     pub config: AzureDevOps,
     client: reqwest::Client,
@@ -34,7 +36,7 @@ pub struct Azure {
     token: Result<String>,
     /// The service has asked for no request before this.
     paused_until: Mutex<Instant>,
-    lists: Mutex<HashMap<Url, (Instant, Arc<[Value]>)>>,
+    lists: Mutex<HashMap<Url, (Instant, Records)>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -80,13 +82,22 @@ impl Azure {
     }
 
     /// Every page of a list. Also returns whether it came from the cache.
-    pub async fn list(&self, project: Option<&str>, path: &str, may_be_cached: bool) -> Result<(Arc<[Value]>, bool)> {
+    pub async fn list(&self, project: Option<&str>, path: &str, may_be_cached: bool) -> Result<(Records, bool)> {
         let first = self.url(project, path);
         if let Some((_, items)) =
             self.lists.lock().get(&first).filter(|(fetched, _)| may_be_cached && fetched.elapsed() < LIST_LIFETIME)
         {
             return Ok((Arc::clone(items), true));
         }
+        let items: Records = self.all_pages(project, path).await?.into_iter().map(Arc::new).collect();
+        let mut lists = self.lists.lock();
+        lists.retain(|_, (fetched, _)| fetched.elapsed() < LIST_LIFETIME);
+        lists.insert(first, (Instant::now(), Arc::clone(&items)));
+        Ok((items, false))
+    }
+
+    pub async fn all_pages(&self, project: Option<&str>, path: &str) -> Result<Vec<Value>> {
+        let first = self.url(project, path);
         let (mut items, mut url, mut seen) = (Vec::new(), first.clone(), HashSet::new());
         loop {
             let response = self.send(Method::GET, url, None, Repeat::Safe).await?;
@@ -104,7 +115,7 @@ impl Azure {
                     ));
                 }
             }
-            let Some(token) = token else { break };
+            let Some(token) = token else { return Ok(items) };
             // Part of a list could hide a namesake, and so start the wrong pipeline.
             if !seen.insert(token.clone()) || seen.len() > MAX_PAGES {
                 return Err(Error::upstream("Azure DevOps gave a list whose pages never end."));
@@ -112,10 +123,6 @@ impl Azure {
             url = first.clone();
             url.query_pairs_mut().append_pair("continuationToken", &token);
         }
-        let (items, mut lists): (Arc<[Value]>, _) = (items.into(), self.lists.lock());
-        lists.retain(|_, (fetched, _)| fetched.elapsed() < LIST_LIFETIME);
-        lists.insert(first, (Instant::now(), Arc::clone(&items)));
-        Ok((items, false))
     }
 
     async fn send(&self, method: Method, url: Url, body: Option<&Value>, repeat: Repeat) -> Result<Response> {
@@ -156,12 +163,16 @@ impl Azure {
             // A success may carry the hint too: it is then for the next request.
             let hint = http::retry_after(response.headers())
                 .or(will_repeat.then(|| http::back_off(tries, Duration::from_millis(500), LONGEST_PAUSE)));
-            hint.iter().for_each(|pause| *self.paused_until.lock() = Instant::now() + *pause);
+            if let Some(pause) = hint {
+                // Another call may have been told to wait longer.
+                let mut paused_until = self.paused_until.lock();
+                *paused_until = (Instant::now() + pause).max(*paused_until);
+            }
             let is_page =
                 response.headers().get("content-type").is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
             match status {
                 _ if will_repeat => {}
-                200..=202 if !is_page => return Ok(response),
+                200..=202 | 204 if !is_page => return Ok(response),
                 500.. if repeat == Repeat::Never => return Err(may_have_started(self.refusal(response).await)),
                 _ => return Err(self.refusal(response).await),
             }
@@ -178,10 +189,13 @@ impl Azure {
             .unwrap_or(if body.trim_start().starts_with('<') { "" } else { body.trim() });
         let said = shorten(&self.without_token(said), 600).into_owned();
         match status {
+            301 | 307 | 308 => Error::upstream(format!(
+                "Azure DevOps redirects elsewhere (HTTP {status}), and the token is not sent on. Check [azure_devops] base_url."
+            )),
             200..=399 | 401 => Error::new(
                 Code::Unauthorized,
                 format!(
-                    "Authentication to Azure DevOps failed: it asks for a sign-in (HTTP {status}). The personal access token that token_env names may be wrong or expired."
+                    "Authentication to Azure DevOps failed: it asks for a sign-in (HTTP {status}). The personal access token that token_env names may be wrong or expired. {said}"
                 ),
             ),
             400 => Error::invalid(format!("Azure DevOps refused the request: {said}")),
@@ -197,7 +211,7 @@ impl Azure {
     }
 
     /// Servers and build logs may echo it.
-    fn without_token(&self, text: &str) -> String {
+    pub fn without_token(&self, text: &str) -> String {
         use base64::Engine;
         let Some(token) = self.token.as_ref().ok().filter(|token| !token.is_empty()) else { return text.to_owned() };
         text.replace(&base64::engine::general_purpose::STANDARD.encode(format!(":{token}")), "[token]")
@@ -205,6 +219,10 @@ impl Azure {
     }
 
     async fn json(&self, response: Response) -> Result<Value> {
+        // As for the timeline of a run that never began.
+        if response.status() == 204 {
+            return Ok(Value::Null);
+        }
         let body = response.text().await.map_err(|error| {
             Error::upstream(format!("Azure DevOps broke off its answer: {}.", with_causes(&error.without_url())))
         })?;

@@ -57,7 +57,8 @@ impl Azure {
             .into_iter()
             .flatten()
             .find(|entry| entry["id"] == log)
-            .and_then(|entry| entry["lineCount"].as_u64());
+            .and_then(|entry| entry["lineCount"].as_u64())
+            .filter(|count| *count > 0);
         let mut url = self.url(Some(project), &format!("build/builds/{run}/logs/{log}"));
         if let Some(last) = line_count {
             url.query_pairs_mut()
