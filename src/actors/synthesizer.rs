@@ -97,13 +97,18 @@ impl Work for Writing {
 
 async fn write(llm: &Llm, title: &str, subject: &str, excerpts: Vec<Excerpt>) -> Result<(String, Vec<Excerpt>)> {
     let excerpts = research::within(excerpts, llm.config.context_tokens.saturating_sub(text::tokens(subject)));
-    let step = object(json!({
-        "title": {"type": "string", "maxLength": 100},
-        "text": {"type": "string", "maxLength": 1500},
-        "citations": {"type": "array", "items": {"type": "integer"}, "maxItems": 6},
-    }));
-    let mut prompt =
-        Prompt::new(ROLE, object(json!({"steps": {"type": "array", "items": step, "minItems": 1, "maxItems": 12}})));
+    let step = |characters: u32| {
+        object(json!({
+            "title": {"type": "string", "maxLength": 100},
+            "text": {"type": "string", "maxLength": characters},
+            "citations": {"type": "array", "items": {"type": "integer"}, "maxItems": 6},
+        }))
+    };
+    let mut prompt = Prompt::new(
+        ROLE,
+        object(json!({"steps": {"type": "array", "items": step(1500), "minItems": 1, "maxItems": 12}})),
+    )
+    .with_fallback(object(json!({"steps": llm.short_list(step(360))})));
     for (excerpt, number) in excerpts.iter().zip(1..) {
         prompt = prompt.data(&format!("[{number}] {}", excerpt.source()), &excerpt.text);
     }

@@ -53,9 +53,8 @@ impl Work for Planning {
         let id = plan.id;
         let current = Board::new(core.read(move |tx| plans::tasks(tx, id)).await?);
 
-        let mut prompt = excerpts
-            .iter()
-            .fold(Prompt::new(ROLE, schema()), |prompt, excerpt| prompt.data(&excerpt.source(), &excerpt.text));
+        let prompt = Prompt::new(ROLE, schema()).with_fallback(object(json!({"tasks": llm.short_list(plain_task())})));
+        let mut prompt = excerpts.iter().fold(prompt, |prompt, excerpt| prompt.data(&excerpt.source(), &excerpt.text));
         let started = current.tasks.iter().filter(|task| task.status != TaskStatus::Todo).take(200);
         let started: Vec<String> =
             started.map(|task| format!("{} [{}] {}", task.key, task.status.name(), task.title)).collect();
@@ -91,6 +90,11 @@ fn schema() -> Value {
         "needs_research": {"type": "boolean"},
     }));
     object(json!({"tasks": {"type": "array", "items": task, "minItems": 1, "maxItems": 40}}))
+}
+
+/// With no keys or links, so that a list of them cannot be an invalid graph.
+fn plain_task() -> Value {
+    object(json!({"title": {"type": "string", "maxLength": 120}, "description": {"type": "string", "maxLength": 360}}))
 }
 
 /// Models write a key as `3` in one place and `"3"` in another, and leave fields out.

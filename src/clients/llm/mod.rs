@@ -117,6 +117,9 @@ impl Llm {
                     prompt = prompt.say(&format!(
                         "Your last answer could not be used: {problem} Answer again, with only the JSON."
                     ));
+                    if answers + 1 == MAX_ANSWERS {
+                        prompt.fall_back();
+                    }
                 }
                 Err(Miss::Request(failure)) => {
                     failures += 1;
@@ -130,6 +133,12 @@ impl Llm {
                 }
             }
         }
+    }
+
+    /// The schema of a list that fits in one answer, given items of about 500 characters.
+    pub fn short_list(&self, item: serde_json::Value) -> serde_json::Value {
+        let most = (self.config.max_output_tokens.get() / 240).clamp(1, 12);
+        serde_json::json!({"type": "array", "items": item, "minItems": 1, "maxItems": most})
     }
 
     /// One request. Also returns the tokens that it cost.

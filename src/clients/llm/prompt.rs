@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 pub struct Prompt {
     role: &'static str,
     schema: Value,
+    fallback: Option<Value>,
     /// Data cannot close its own block, because it cannot know this.
     tag: String,
     pub user: String,
@@ -15,7 +16,19 @@ pub struct Prompt {
 impl Prompt {
     pub fn new(role: &'static str, schema: Value) -> Self {
         let tag = format!("data-{}", &uuid::Uuid::new_v4().simple().to_string()[..8]);
-        Self { role, schema, tag, user: String::new(), max_tokens: None }
+        Self { role, schema, fallback: None, tag, user: String::new(), max_tokens: None }
+    }
+
+    /// A shorter, plainer schema for the last try, which even a small model can fill.
+    pub fn with_fallback(self, schema: Value) -> Self {
+        Self { fallback: Some(schema), ..self }
+    }
+
+    pub(super) fn fall_back(&mut self) {
+        if let Some(schema) = self.fallback.take() {
+            self.schema = schema;
+            self.user += "Be brief this time, and note that the schema has changed.\n\n";
+        }
     }
 
     /// Our own words, or the user's.

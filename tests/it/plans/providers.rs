@@ -120,3 +120,17 @@ fn a_missing_key_is_named_and_nothing_is_sent() {
     assert_mentions(&error, "LLM_KEY");
     assert!(llm.received().is_empty());
 }
+
+#[test]
+fn the_last_try_asks_for_a_flat_list_that_fits_the_output_limit() {
+    let tangled = Turn::json(json!({"tasks": [{"key": "a", "title": "One", "depends_on": ["nothing"]}]}));
+    let flat = Turn::json(json!({"tasks": [{"title": "One", "description": "First"}]}));
+    let llm = FakeLlm::start(Provider::OpenAi, [tangled.clone(), tangled, flat]);
+    assert_eq!(titles(&llm.world("max_output_tokens = 500", SHOP).json(&PLAN)), ["One"]);
+    let asked_for = |request: usize| {
+        llm.received()[request].body["response_format"]["json_schema"]["schema"]["properties"]["tasks"].clone()
+    };
+    assert_mentions(asked_for(1), "depends_on");
+    assert!(!asked_for(2).to_string().contains("depends_on"));
+    assert_eq!(asked_for(2)["maxItems"], 2);
+}

@@ -9,7 +9,7 @@ use crate::support::{KEYWORDS_ONLY, World};
 #[ignore = "needs WELLREAD_TEST_LLM, the address of a model server"]
 fn a_real_model_makes_a_valid_plan_and_a_guide() {
     let url = std::env::var("WELLREAD_TEST_LLM").expect("WELLREAD_TEST_LLM");
-    let llm = format!("provider = 'openai'\nbase_url = '{url}'\ncontext_tokens = 300\nmax_output_tokens = 700");
+    let llm = format!("provider = 'openai'\nbase_url = '{url}'\ncontext_tokens = 300\nmax_output_tokens = 500");
     let world = World::with_config(&format!("{KEYWORDS_ONLY}[llm]\ntimeout_ms = 900000\n{llm}"), SHOP);
     let mut agent = world.mcp();
     // Slower than `wait_for` allows. Each call waits for the job, and the daemon bounds its tries.
