@@ -10,16 +10,17 @@ use crate::support::{World, column, wait_for, wait_until};
 fn twenty_writers_lose_nothing_one_claim_wins_and_all_survives_a_kill() {
     let world = World::new(SHOP);
     let list: String = (1..=21).map(|number| format!("- Task {number}\n")).collect();
-    world.json(&["plan", "--", &list]);
+    // By id: the extra tasks take the same keys in another plan.
+    let tasks = &world.json(&["plan", "--", &list])["tasks"];
     let start = &std::sync::Barrier::new(20);
     let claims: Vec<Value> = std::thread::scope(|scope| {
-        let writers = (1..=20).map(|number| {
+        let writers = (1..=20).map(|number: usize| {
             let mut agent = world.mcp();
             scope.spawn(move || {
                 start.wait();
                 let claim = json!({"task": "21", "status": "in_progress", "assignee": format!("agent {number}")});
                 let claimed = agent.result("save_task", claim);
-                agent.call("save_task", json!({"task": number.to_string(), "status": "done"}));
+                agent.call("save_task", json!({"task": tasks[number - 1]["id"], "status": "done"}));
                 agent.call("save_task", json!({"title": format!("Extra {number}")}));
                 claimed
             })
