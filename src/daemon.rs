@@ -11,7 +11,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tracing_subscriber::EnvFilter;
 
-use crate::actors::supervisor::Supervisor;
+use crate::actors::supervisor::{self, Supervisor};
 use crate::actors::{Core, batch_runner};
 use crate::api::Api;
 use crate::clients::azure::Azure;
@@ -22,8 +22,9 @@ use crate::error::{Context, Error, Result};
 use crate::home::Home;
 use crate::index::Library;
 use crate::protocol::sockets::PrivateListener;
-use crate::protocol::{mcp, rest};
+use crate::protocol::{mcp, refusal, rest};
 use crate::store::{Store, repos};
+use crate::systemd::daemon::{self as systemd, PassedSockets};
 
 const MAX_LOG_BYTES: u64 = 8 << 20;
 const STOP_TIMEOUT: Duration = Duration::from_secs(8);
@@ -31,33 +32,32 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(8);
 /// `detached` is for a daemon that a client started: it leaves the client's session, logs to a
 /// file, and closes its standard output to say that it is ready.
 pub fn serve(home: &Home, detached: bool) -> Result<()> {
-    home.create_private_folders()?;
-    let lock = lock(home)?;
-    if detached {
-        detach(home)?;
-    }
-    let filter =
-        EnvFilter::try_from_env("WELLREAD_LOG").unwrap_or_else(|_| EnvFilter::new("warn,wellread=info,rmcp=error"));
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .log_internal_errors(false)
-        .init();
+    let passed = PassedSockets::take(home)?;
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
         .max_blocking_threads(64)
         .enable_all()
         .build()
         .context("start the runtime")?;
-    let outcome = runtime.block_on(run(home, detached));
+    let outcome = runtime.block_on(async {
+        let outcome = run(home, &passed, detached).await;
+        if let Err(cause) = &outcome {
+            refusal::refuse_waiting(&passed, cause).await;
+        }
+        outcome
+    });
     runtime.shutdown_timeout(Duration::from_secs(1));
-    // Held until the process ends: a successor must not meet a thread of ours that is still writing.
-    std::mem::forget(lock);
     outcome
 }
 
-async fn run(home: &Home, detached: bool) -> Result<()> {
+async fn run(home: &Home, passed: &PassedSockets, detached: bool) -> Result<()> {
+    home.create_private_folders()?;
+    // Held until the process ends: a successor must not meet a thread of ours that is still writing.
+    std::mem::forget(lock(home)?);
+    if detached {
+        detach(home)?;
+    }
+    start_logging();
     let (config, secrets) = (Config::load(home)?, Secrets::load(home)?);
     let azure = config.azure_devops.as_ref().map(|settings| Azure::new(settings, &secrets)).transpose()?;
     let core = Arc::new(Core::new(open_library(home, config, &secrets)?, azure));
@@ -74,8 +74,8 @@ async fn run(home: &Home, detached: bool) -> Result<()> {
     let (supervisor, supervision) =
         Actor::spawn(None, Supervisor, Arc::clone(&core)).await.context("start the actors")?;
     let mut listeners = JoinSet::new();
-    listeners.spawn(rest::serve_socket(PrivateListener::bind(&home.http_socket())?, api.clone()));
-    listeners.spawn(mcp::serve(PrivateListener::bind(&home.mcp_socket())?, api.clone()));
+    listeners.spawn(rest::serve_socket(PrivateListener::open(&home.http_socket(), passed.http.as_ref())?, api.clone()));
+    listeners.spawn(mcp::serve(PrivateListener::open(&home.mcp_socket(), passed.mcp.as_ref())?, api.clone()));
     if let Some(listener) = tcp {
         listeners.spawn(rest::serve_tcp(listener, api));
     }
@@ -85,22 +85,39 @@ async fn run(home: &Home, detached: bool) -> Result<()> {
             .and_then(|null| Ok(rustix::stdio::dup2_stdout(null)?))
             .context("close standard output")?;
     }
+    systemd::say_ready();
 
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
         () = core.shutdown.cancelled() => {}
+        () = systemd::feed_watchdog(async || supervisor::is_healthy(&supervisor).await) => {}
     }
+    systemd::say_stopping();
     core.shutdown.cancel();
     listeners.shutdown().await;
-    for socket in [home.mcp_socket(), home.http_socket()] {
-        let _ = std::fs::remove_file(socket);
+    // systemd goes on listening on those that it passed.
+    for (socket, passed) in [(home.mcp_socket(), &passed.mcp), (home.http_socket(), &passed.http)] {
+        if passed.is_none() {
+            let _ = std::fs::remove_file(socket);
+        }
     }
     supervisor.stop(None);
     // Everything acknowledged is already committed, so running out of time loses nothing.
     let _ = tokio::time::timeout(STOP_TIMEOUT, async { tokio::join!(supervision, batch_runner::last_commit()) }).await;
     tracing::info!("stopped");
     Ok(())
+}
+
+fn start_logging() {
+    let filter =
+        EnvFilter::try_from_env("WELLREAD_LOG").unwrap_or_else(|_| EnvFilter::new("warn,wellread=info,rmcp=error"));
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .log_internal_errors(false)
+        .init();
 }
 
 fn open_library(home: &Home, config: Config, secrets: &Secrets) -> Result<Library> {

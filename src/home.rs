@@ -15,6 +15,10 @@ const MAX_SOCKET_FOLDER_BYTES: usize = 90;
 #[derive(Debug, Clone)]
 pub struct Home {
     pub user: PathBuf,
+    /// The XDG folder that holds every program's settings.
+    pub user_config: PathBuf,
+    /// `WELLREAD_HOME` is set.
+    pub is_custom: bool,
     pub config: PathBuf,
     pub data: PathBuf,
     /// Models and the ONNX Runtime, shared by every `WELLREAD_HOME`.
@@ -27,17 +31,20 @@ impl Home {
         let user = std::env::home_dir().ok_or_else(|| Error::invalid("No home folder is known. Set HOME."))?;
         let xdg = |variable: &str, default: &str| {
             let chosen = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-            chosen.unwrap_or_else(|| user.join(default)).join("wellread")
+            chosen.unwrap_or_else(|| user.join(default))
         };
-        let (config, data) = match std::env::var_os("WELLREAD_HOME").filter(|value| !value.is_empty()) {
+        let ours = |folder: &Path| resolve(&folder.join("wellread"));
+        let user_config = xdg("XDG_CONFIG_HOME", ".config");
+        let custom = std::env::var_os("WELLREAD_HOME").filter(|value| !value.is_empty());
+        let (config, data) = match &custom {
             Some(folder) => {
                 let folder = resolve(&std::path::absolute(folder).context("resolve WELLREAD_HOME")?);
                 (folder.clone(), folder.join("data"))
             }
-            None => (resolve(&xdg("XDG_CONFIG_HOME", ".config")), resolve(&xdg("XDG_DATA_HOME", ".local/share"))),
+            None => (ours(&user_config), ours(&xdg("XDG_DATA_HOME", ".local/share"))),
         };
-        let cache = resolve(&xdg("XDG_CACHE_HOME", ".cache"));
-        Ok(Self { user: resolve(&user), sockets: socket_folder(&data), config, data, cache })
+        let (cache, sockets) = (ours(&xdg("XDG_CACHE_HOME", ".cache")), socket_folder(&data));
+        Ok(Self { user: resolve(&user), user_config, is_custom: custom.is_some(), config, data, cache, sockets })
     }
 
     pub fn config_file(&self) -> PathBuf {

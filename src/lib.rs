@@ -16,14 +16,18 @@ mod deps;
 mod edits;
 mod error;
 mod faults;
+#[cfg(test)]
+mod fuzz;
 mod graph;
 mod home;
 mod index;
 mod names;
 mod plans;
+mod programs;
 mod protocol;
 mod search;
 mod store;
+mod systemd;
 mod text;
 mod threads;
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
+use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, RpcReplyPort, SpawnErr, SupervisionEvent};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +24,11 @@ const FIRST_DELAY: Duration = Duration::from_millis(100);
 const LONGEST_DELAY: Duration = Duration::from_secs(60);
 /// An actor that lasted this long starts its back-off afresh.
 const HEALTHY_PERIOD: Duration = Duration::from_secs(60);
+/// After this many failures in a row, restarting the actor alone is evidently not helping.
+const HOPELESS_STREAK: u32 = 6;
+/// How long such an actor must stay up to count as working.
+const PROBATION: Duration = Duration::from_secs(5);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
 type Spawn = fn(Arc<Core>, ActorCell) -> BoxFuture<'static, Result<(), SpawnErr>>;
@@ -58,6 +63,12 @@ pub struct Health {
 
 pub enum Message {
     Restart(usize),
+    IsHealthy(RpcReplyPort<bool>),
+}
+
+/// Whether the supervisor answers, and no child keeps failing.
+pub async fn is_healthy(supervisor: &ActorRef<Message>) -> bool {
+    supervisor.call(Message::IsHealthy, Some(ANSWER_TIMEOUT)).await.is_ok_and(|answer| answer.unwrap_or(false))
 }
 
 pub struct Supervisor;
@@ -91,11 +102,16 @@ impl Actor for Supervisor {
     async fn handle(
         &self,
         myself: ActorRef<Message>,
-        Message::Restart(child): Message,
+        message: Message,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
-        state.core.health.lock()[child].restarts += 1;
-        state.start(&myself, child).await;
+        match message {
+            Message::Restart(child) => {
+                state.core.health.lock()[child].restarts += 1;
+                state.start(&myself, child).await;
+            }
+            Message::IsHealthy(reply) => drop(reply.send(!state.has_hopeless_child())),
+        }
         Ok(())
     }
 
@@ -125,6 +141,12 @@ impl Actor for Supervisor {
 }
 
 impl State {
+    fn has_hopeless_child(&self) -> bool {
+        self.core.health.lock().iter().zip(&self.streaks).any(|(health, (started, failures))| {
+            *failures >= HOPELESS_STREAK && (health.state != "running" || started.elapsed() < PROBATION)
+        })
+    }
+
     async fn start(&mut self, myself: &ActorRef<Message>, child: usize) {
         self.streaks[child].0 = Instant::now();
         match CHILDREN[child].1(Arc::clone(&self.core), myself.get_cell()).await {

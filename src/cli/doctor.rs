@@ -1,17 +1,25 @@
 //! `doctor`: names each problem with its remedy.
 
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::json;
 
+use super::install::clients::Client;
 use super::session::{Session, typed};
 use crate::api::Answer;
 use crate::api::status::{GetStatus, Report};
 use crate::config::{Config, Secrets};
 use crate::error::Result;
+use crate::home::Home;
+use crate::programs;
 use crate::protocol::client;
+use crate::systemd::manager::systemctl;
+use crate::systemd::units;
+
+const MIN_FREE_BYTES: u64 = 200 << 20;
 
 #[derive(Serialize)]
 struct Finding {
@@ -30,6 +38,55 @@ impl Findings {
             ok: outcome.is_ok(),
             detail: outcome.unwrap_or_else(|problem| problem),
         });
+    }
+
+    fn check_disk(&mut self, home: &Home) {
+        let Some(disk) = home.data.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok()) else { return };
+        let free = disk.f_bavail.saturating_mul(disk.f_frsize);
+        let detail = format!("{} MB free for {}", free >> 20, home.data.display());
+        let remedy = "Free some space; `wellread forget` deletes an index that you no longer need.";
+        self.add("disk", if free < MIN_FREE_BYTES { Err(format!("Only {detail}. {remedy}")) } else { Ok(detail) });
+    }
+
+    /// Not using wellread from a client is a choice, not a problem.
+    fn check_clients(&mut self, home: &Home, path: &str) {
+        for settings in Client::ALL.iter().flat_map(|client| client.found(home)) {
+            let file = settings.file.display();
+            let outcome = match settings.entry() {
+                Err(error) => Err(format!("{file}: {error}")),
+                Ok(None) => Ok("not registered; `wellread install` does that".to_owned()),
+                Ok(Some(entry)) => match entry["command"].as_str() {
+                    Some(program)
+                        if locate(program, &home.user, entry["env"]["PATH"].as_str().unwrap_or(path)).is_none() =>
+                    {
+                        Err(format!("{file} names `{program}`, which is not there. Run `wellread install`."))
+                    }
+                    _ => Ok(format!("registered in {file}")),
+                },
+            };
+            self.add(settings.client.name(), outcome);
+        }
+    }
+
+    async fn check_service(&mut self, daemon: Option<u32>) {
+        let outcome = match systemctl(&["show", "--property=MainPID,ExecStart", units::SERVICE]).await {
+            Err(error) => Err(format!("{error} Clients start the daemon themselves meanwhile.")),
+            Ok(shown) => {
+                let program = shown.split_once("path=").and_then(|(_, rest)| Some(rest.split_once(" ; ")?.0));
+                let is_serving = daemon.is_some_and(|pid| shown.lines().any(|line| line == format!("MainPID={pid}")));
+                match program {
+                    Some(program) if !programs::is_runnable(Path::new(program)) => {
+                        Err(format!("It runs {program}, which is not there. Run `wellread install --service`."))
+                    }
+                    _ if is_serving => Ok("running".to_owned()),
+                    _ if daemon.is_none() => {
+                        Err("It is not running. `journalctl --user -u wellread` has its log.".to_owned())
+                    }
+                    _ => Err("The daemon is running outside it. Run `wellread install --service`.".to_owned()),
+                }
+            }
+        };
+        self.add("service", outcome);
     }
 
     fn check_config(&mut self, config: &Config, secrets: &Secrets, path: &str) {
@@ -90,17 +147,32 @@ impl Findings {
     }
 }
 
+fn locate(program: &str, folder: &Path, path: &str) -> Option<PathBuf> {
+    match program.contains('/') {
+        true => Some(folder.join(program)).filter(|file| programs::is_runnable(file)),
+        false => programs::find(program, path),
+    }
+}
+
 fn missing_program(program: &str, folder: &Path, path: &str) -> Option<String> {
-    let is_runnable = |file: &Path| {
-        file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
+    let missing = match locate(program, folder, path) {
+        None => program.to_owned(),
+        // `npx` is found, say, but not the `node` that runs it.
+        Some(file) => interpreter(&file).filter(|interpreter| programs::find(interpreter, path).is_none())?,
     };
-    let is_found = if program.contains('/') {
-        is_runnable(&folder.join(program))
-    } else {
-        std::env::split_paths(path).any(|folder| is_runnable(&folder.join(program)))
-    };
-    (!is_found)
-        .then(|| format!("`{program}` is not on the daemon's PATH. Install it, or give its full path in the config."))
+    Some(format!(
+        "`{missing}` is not on the daemon's PATH. Install it, or give its full path in the config. If this shell finds it, \
+         run `wellread install` again to record this PATH, and then `wellread shutdown`."
+    ))
+}
+
+/// The program that a script's first line has `env` look for.
+fn interpreter(script: &Path) -> Option<String> {
+    let mut line = String::new();
+    BufReader::new(File::open(script).ok()?.take(256)).read_line(&mut line).ok()?;
+    let mut words = line.strip_prefix("#!")?.split_whitespace();
+    words.next().filter(|program| program.ends_with("/env"))?;
+    words.find(|word| !word.starts_with('-') && !word.contains('=')).map(str::to_owned)
 }
 
 impl Session {
@@ -110,7 +182,10 @@ impl Session {
         let settings = Config::load(&self.home).and_then(|config| Ok((config, Secrets::load(&self.home)?)));
         findings.add(
             "config",
-            settings.as_ref().map(|_| self.home.config_file().display().to_string()).map_err(ToString::to_string),
+            settings.as_ref().map_err(ToString::to_string).map(|_| {
+                let file = self.home.config_file();
+                format!("{}{}", if file.exists() { "" } else { "the defaults; there is no " }, file.display())
+            }),
         );
         if let Ok((config, secrets)) = &settings {
             let report = async { typed::<Report>(&self.connect().await?.call(&GetStatus::default()).await?) }.await;
@@ -130,7 +205,12 @@ impl Session {
                 .unwrap_or_default();
             findings.check_config(config, secrets, &path);
             report.iter().for_each(|report| findings.check_daemon(config, report, &path));
+            if units::are_in_charge(&self.home) {
+                findings.check_service(report.ok().map(|report| report.pid)).await;
+            }
         }
+        findings.check_disk(&self.home);
+        findings.check_clients(&self.home, &std::env::var("PATH").unwrap_or_default());
         let is_well = findings.0.iter().all(|finding| finding.ok);
         let lines: Vec<String> = findings
             .0

@@ -2,16 +2,18 @@
 
 mod changes;
 mod doctor;
+mod install;
 mod pipeline;
 mod plans;
 mod progress;
 mod render;
 mod session;
 
+use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::api::context::GatherContext;
 use crate::api::docs::SearchDocs;
@@ -110,6 +112,12 @@ enum Command {
         #[arg(long, hide = true)]
         detached: bool,
     },
+    /// Register with the MCP clients on this machine and, with --service, systemd
+    Install(install::InstallCommand),
+    /// Reverse `install`; stored data is kept
+    Uninstall(install::UninstallCommand),
+    /// Print the script that completes commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
     /// Check the set-up, and name each problem with its remedy
     Doctor,
     /// Stop the daemon
@@ -145,6 +153,13 @@ pub fn run() -> ExitCode {
 fn execute(command: Command, output: Output) -> Result<ExitCode> {
     if let Command::Serve { detached } = command {
         return crate::daemon::serve(&Home::from_environment()?, detached).map(|()| ExitCode::SUCCESS);
+    }
+    if let Command::Completions { shell } = command {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Cli::command(), "wellread", &mut script);
+        // A reader that has gone, such as `head`, is no error.
+        let _ = std::io::stdout().write_all(&script);
+        return Ok(ExitCode::SUCCESS);
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("start the runtime")?;
     let outcome = runtime.block_on(as_client(command, output));
@@ -189,10 +204,12 @@ async fn as_client(command: Command, output: Output) -> Result<ExitCode> {
         Command::Context { request, more_words } => {
             session.show(&GatherContext { prompt: joined(&request.prompt, &more_words), ..request }).await
         }
+        Command::Install(command) => return session.install(command).await.map(exit_code),
+        Command::Uninstall(command) => return session.uninstall(command).await.map(exit_code),
         Command::Doctor => return session.doctor().await.map(exit_code),
         Command::Pipeline(command) => session.pipeline(command).await,
         Command::Shutdown => session.shutdown().await,
-        Command::Mcp | Command::Serve { .. } => Ok(()),
+        Command::Mcp | Command::Serve { .. } | Command::Completions { .. } => Ok(()),
     };
     done.map(|()| ExitCode::SUCCESS)
 }

@@ -99,8 +99,15 @@ impl Session {
         Ok(())
     }
 
-    /// Returns when the daemon has gone. Never starts one.
     pub async fn shutdown(&self) -> Result<()> {
+        let was_running = self.stop_daemon().await?;
+        let text = if was_running { "The daemon has stopped." } else { "The daemon was not running." };
+        self.output.answer(&Answer { text: text.to_owned(), data: json!({"was_running": was_running}) });
+        Ok(())
+    }
+
+    /// Returns, when it has gone, whether it was running. Never starts one.
+    pub async fn stop_daemon(&self) -> Result<bool> {
         let was_running = client::is_running(&self.home);
         let deadline = Instant::now() + SHUTDOWN_TIMEOUT;
         let mut was_told = false;
@@ -121,9 +128,7 @@ impl Session {
             }
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
-        let text = if was_running { "The daemon has stopped." } else { "The daemon was not running." };
-        self.output.answer(&Answer { text: text.to_owned(), data: json!({"was_running": was_running}) });
-        Ok(())
+        Ok(was_running)
     }
 }
 

@@ -13,6 +13,7 @@ use super::{COMMAND_LINE_KEY, FOLDER_KEY, lines};
 use crate::api::{Answer, Operation};
 use crate::error::{Code, Context, Error, Result};
 use crate::home::Home;
+use crate::systemd::{manager, units};
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 const RETRY_PERIOD: Duration = Duration::from_millis(15);
@@ -21,6 +22,7 @@ const RETRY_PERIOD: Duration = Duration::from_millis(15);
 pub async fn connect(home: &Home) -> Result<UnixStream> {
     home.create_private_folders()?;
     let deadline = Instant::now() + START_TIMEOUT;
+    let mut may_ask_systemd = units::are_in_charge(home);
     loop {
         let refusal = match UnixStream::connect(home.mcp_socket()).await {
             Ok(stream) => return Ok(stream),
@@ -35,7 +37,12 @@ pub async fn connect(home: &Home) -> Result<UnixStream> {
             )));
         }
         // A daemon that holds the lock and does not answer is starting or stopping.
-        if is_running(home) || !start(home, deadline).await? {
+        if is_running(home) {
+            tokio::time::sleep(RETRY_PERIOD).await;
+        } else if std::mem::take(&mut may_ask_systemd) {
+            // If this fails, starting the daemon ourselves either works or gives the cause.
+            let _ = manager::systemctl(&["start", units::SERVICE]).await;
+        } else if !start(home, deadline).await? {
             tokio::time::sleep(RETRY_PERIOD).await;
         }
     }
@@ -57,7 +64,7 @@ async fn start(home: &Home, deadline: Instant) -> Result<bool> {
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::null());
-    if std::env::var_os("WELLREAD_HOME").is_some_and(|value| !value.is_empty()) {
+    if home.is_custom {
         command.env("WELLREAD_HOME", &home.config);
     }
     let mut daemon = command.spawn().context("start the daemon")?;
@@ -72,7 +79,7 @@ async fn start(home: &Home, deadline: Instant) -> Result<bool> {
     tokio::spawn(async move { daemon.wait().await });
     match serde_json::from_str::<Error>(&said) {
         Ok(error) if error.details.contains_key("pid") => Ok(false),
-        Ok(error) => Err(Error::new(error.code, format!("The daemon cannot start: {error}"))),
+        Ok(error) => Err(cannot_start(&error)),
         Err(_) if is_running(home) => Ok(true),
         Err(_) => Err(Error::internal(format!(
             "The daemon ended as it started. See {}, or run `wellread serve`.",
@@ -145,4 +152,8 @@ pub fn daemon_gone() -> Error {
     Error::internal(
         "The daemon stopped before it answered. The call was not repeated: if it was a change, check whether it took effect.",
     )
+}
+
+pub fn cannot_start(cause: &Error) -> Error {
+    Error::new(cause.code, format!("The daemon cannot start: {cause}"))
 }

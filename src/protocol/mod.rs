@@ -4,6 +4,7 @@ pub mod bridge;
 pub mod client;
 mod lines;
 pub mod mcp;
+pub mod refusal;
 pub mod rest;
 pub mod sockets;
 

@@ -12,13 +12,23 @@ use crate::error::{Context, Result};
 pub struct PrivateListener(UnixListener);
 
 impl PrivateListener {
-    /// Call only while holding the daemon's lock: any file at `path` is then stale.
-    pub fn bind(path: &Path) -> Result<Self> {
-        let _ = std::fs::remove_file(path);
-        let listening = format!("listen on {}", path.display());
-        let listener = UnixListener::bind(path).context(&listening)?;
-        std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o600)).context(&listening)?;
-        Ok(Self(listener))
+    /// Takes the socket that systemd `passed`, or else makes one. Call only while holding the
+    /// daemon's lock: any other file at `path` is then stale.
+    pub fn open(path: &Path, passed: Option<&std::os::unix::net::UnixListener>) -> Result<Self> {
+        let open = || {
+            let listener = match passed {
+                Some(passed) => {
+                    passed.set_nonblocking(true)?;
+                    UnixListener::from_std(passed.try_clone()?)?
+                }
+                None => {
+                    let _ = std::fs::remove_file(path);
+                    UnixListener::bind(path)?
+                }
+            };
+            std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o600)).map(|()| Self(listener))
+        };
+        open().context(format_args!("listen on {}", path.display()))
     }
 }
 

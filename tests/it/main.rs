@@ -9,4 +9,5 @@ mod graph;
 mod lifecycle;
 mod plans;
 mod reading;
+mod service;
 mod support;

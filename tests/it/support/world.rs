@@ -65,9 +65,8 @@ impl World {
     /// Any program, in the repository and in this world's environment.
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        for variable in
-            ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "CARGO_HOME", "VIRTUAL_ENV", "GOPATH", "GOMODCACHE"]
-        {
+        let own_folders = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME"];
+        for variable in own_folders.into_iter().chain(["CARGO_HOME", "VIRTUAL_ENV", "GOPATH", "GOMODCACHE"]) {
             command.env_remove(variable);
         }
         command

@@ -1,0 +1,82 @@
+//! Hands the daemon over to systemd, and takes it back.
+
+use super::files::{Action, TextFile};
+use super::launch::Launch;
+use super::{Session, Step};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::systemd::manager::systemctl;
+use crate::systemd::units::{self, SERVICE, SOCKET};
+
+const TARGET: &str = "systemd";
+
+impl Session {
+    pub(super) async fn install_service(&self, launch: &Launch, dry_run: bool) -> Result<Vec<Step>> {
+        self.refuse_custom_home()?;
+        // Found now, a mistake does not leave a service that cannot start.
+        Config::load(&self.home)?;
+        let texts =
+            [(SERVICE, units::service(&launch.program, &launch.environment)?), (SOCKET, units::socket(&self.home)?)];
+        if !dry_run {
+            systemctl(&["show-environment"]).await.map_err(|error| {
+                Error::not_configured(format!(
+                    "No systemd user manager answers, so nothing was installed. {error} \
+                     Leave out --service: clients start the daemon themselves."
+                ))
+            })?;
+        }
+        let mut steps = Vec::new();
+        for (name, text) in texts {
+            let path = units::folder(&self.home).join(name);
+            let action = TextFile::read(&path)?.replace(Some(&text), dry_run)?;
+            steps.push(Step::new(TARGET, path, Ok(action)));
+        }
+        if !dry_run {
+            systemctl(&["daemon-reload"]).await?;
+            // The program may be new, and a daemon that a client started holds the sockets.
+            systemctl(&["stop", SOCKET, SERVICE]).await?;
+            self.stop_daemon().await?;
+            systemctl(&["enable", "--now", SOCKET, SERVICE]).await.map_err(|error| {
+                Error::internal(format!(
+                    "{error} `wellread doctor` or `journalctl --user -u wellread` gives the cause."
+                ))
+            })?;
+        }
+        Ok(steps)
+    }
+
+    pub(super) async fn uninstall_service(&self, dry_run: bool) -> Result<Vec<Step>> {
+        self.refuse_custom_home()?;
+        let folder = units::folder(&self.home);
+        let is_acting = !dry_run && [SERVICE, SOCKET].iter().any(|name| folder.join(name).exists());
+        // With no manager to ask, nothing is running, and the links are ours to remove.
+        let has_manager = is_acting && systemctl(&["show-environment"]).await.is_ok();
+        if has_manager {
+            for name in [SOCKET, SERVICE].into_iter().filter(|name| folder.join(name).exists()) {
+                systemctl(&["disable", "--now", name]).await?;
+            }
+        }
+        let mut steps = Vec::new();
+        for (name, wanted_by) in [(SERVICE, "default.target.wants"), (SOCKET, "sockets.target.wants")] {
+            if is_acting {
+                let _ = std::fs::remove_file(folder.join(wanted_by).join(name));
+            }
+            let outcome: Result<Action> =
+                TextFile::read(&folder.join(name)).and_then(|file| file.replace(None, dry_run));
+            steps.push(Step::new(TARGET, folder.join(name), outcome));
+        }
+        if has_manager {
+            systemctl(&["daemon-reload"]).await?;
+        }
+        Ok(steps)
+    }
+
+    fn refuse_custom_home(&self) -> Result<()> {
+        match self.home.is_custom {
+            true => Err(Error::invalid(
+                "The service serves the default home only. Unset WELLREAD_HOME, or leave out --service.",
+            )),
+            false => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! Each target checks that nothing panics, and whatever else must hold for any input.
+
+use std::fs;
+
+use super::fuzz;
+use crate::code::language::Language;
+use crate::code::{analyse, decode};
+use crate::config::{Config, Secrets};
+use crate::context::{classify, fences};
+use crate::deps::installed::{Installed, Place};
+use crate::deps::{manifests, reference};
+use crate::home::Home;
+use crate::names::Name;
+use crate::plans::markdown_list;
+use crate::search::keyword_index::Documents;
+use crate::search::query::Query;
+use crate::search::{card, snippet};
+use crate::store::contents::Body;
+
+const SOURCES: [(&str, &str); 9] = [
+    (
+        "a.rs",
+        "//! Top.\nuse crate::{a::B, c::*};\nmod m;\n/// Adds.\npub fn add<T>(a: T) -> T { b::go(a).x() }\nimpl B { pub fn n(&self) {} }\n",
+    ),
+    (
+        "a.py",
+        "\"\"\"Top.\"\"\"\nfrom ..a import (b as c, d)\n__all__ = ['K']\n@deco\nclass K(B):\n    def m(self, x=1):\n        '''Doc.'''\n        return c.go(x)\n",
+    ),
+    (
+        "a.ts",
+        "import d, {a as b} from './x.js';\nexport * from 'y';\n/** Doc.\n * @param a x */\nexport class K { m(a: string) { return b.go(a); } }\nexport const f = () => require('z');\n",
+    ),
+    (
+        "a.go",
+        "package p\n\nimport (\n\tf \"fmt\"\n)\n\n// T is.\ntype T struct{ A int }\n\n// M does.\nfunc (t *T) M() { f.Println(t) }\n",
+    ),
+    (
+        "A.java",
+        "package p;\nimport static a.b.C.*;\n/** Doc. */\npublic class A { @X public int m() { return new B().go(); } }\n",
+    ),
+    (
+        "a.cpp",
+        "#include \"a/b.h\"\n#define M(x) x\nnamespace n { struct S { int f(); }; int S::f() { return p->go(M(1)); } }\n",
+    ),
+    ("a.md", "---\ntitle: x\n---\n# One\n\nText.\n\n```rust\n# not\n```\n\nTwo\n===\n\n## Three ##\n"),
+    ("a.rst", "=====\nTitle\n=====\n\nSub\n---\n\n.. function:: go(a)\n\n   Text::\n\n      code\n"),
+    ("a.txt", "plain words\nand more of them\n"),
+];
+
+/// Each is a project: its files, of which each in turn is mutated.
+const PROJECTS: [&[(&str, &str)]; 8] = [
+    &[
+        (
+            "Cargo.toml",
+            "[package]\nname = \"a\"\n[workspace.dependencies]\nb = { version = \"1\", package = \"c\" }\n[dependencies]\nb.workspace = true\nd = { git = \"https://u:p@h/d\" }\n",
+        ),
+        (
+            "Cargo.lock",
+            "version = 4\n[[package]]\nname = \"a\"\nversion = \"0.1.0\"\ndependencies = [\"c 1.2.0\", \"d\"]\n[[package]]\nname = \"c\"\nversion = \"1.2.0\"\nsource = \"registry+https://h/i\"\n",
+        ),
+    ],
+    &[
+        PACKAGE,
+        (
+            "yarn.lock",
+            "# yarn lockfile v1\n\n\"@s/a@^1\", \"b@npm:@s/a@^1\":\n  version \"1.2.0\"\n  resolved \"https://h/a.tgz#1\"\n  dependencies:\n    c \"^2\"\n",
+        ),
+    ],
+    &[
+        PACKAGE,
+        (
+            "yarn.lock",
+            "__metadata:\n  version: 8\n\n\"@s/a@npm:^1\":\n  version: 1.2.0\n  resolution: \"@s/a@patch:@s/a@npm%3A1.2.0#x\"\n",
+        ),
+    ],
+    &[
+        PACKAGE,
+        (
+            "pnpm-lock.yaml",
+            "lockfileVersion: '9.0'\nimporters:\n  .:\n    dependencies:\n      '@s/a':\n        specifier: ^1\n        version: 1.2.0(r@19.0.0)\npackages:\n  '@s/a@1.2.0': {}\n  /c/2.0.0_r@1: {}\n",
+        ),
+    ],
+    &[
+        PACKAGE,
+        (
+            "package-lock.json",
+            r#"{"lockfileVersion": 3, "packages": {"": {}, "node_modules/@s/a": {"version": "1.2.0"}, "node_modules/b": {"name": "@s/a", "link": true, "resolved": "../b"}}}"#,
+        ),
+    ],
+    &[(
+        "requirements.txt",
+        "-r requirements.txt\n-e git+https://h/a@v1#egg=a\nb[x,y]==1.2.* ; python_version < '3' \\\n  --hash=sha256:00\nc @ https://h/c.whl\nd>=1!2.0rc1,<3 # why\n",
+    )],
+    &[
+        (
+            "pyproject.toml",
+            "[project]\nname = \"p\"\ndependencies = [\"a[x]~=1.2; os_name == 'nt'\"]\n[tool.poetry.dependencies]\nb = { version = \"^2\" }\n",
+        ),
+        (
+            "uv.lock",
+            "version = 1\n[[package]]\nname = \"a\"\nversion = \"1.2.post1\"\nsource = { git = \"https://h/a?rev=1#ab\" }\n",
+        ),
+    ],
+    &[(
+        "go.mod",
+        "module m\n\ngo 1.22\n\nrequire (\n\th/a v1.2.0 // indirect\n\t\"h/B\" v0.1.0\n)\n\nreplace h/a v1.2.0 => h/c v1.4.1\nreplace h/B => ./local\n",
+    )],
+];
+const PACKAGE: (&str, &str) = (
+    "package.json",
+    r#"{"workspaces": ["p/*"], "dependencies": {"@s/a": "^1", "b": "npm:@s/a@^1", "g": "github:o/r#v1"}}"#,
+);
+
+#[test]
+fn source_files() {
+    let query = Query::parse("go add doc").unwrap();
+    for (path, sample) in SOURCES {
+        fuzz(path, &[sample], |text| {
+            let text = decode::text(text.as_bytes(), None).map(|decoded| decoded.text).unwrap_or_default();
+            let body = Body { analysis: analyse(&text, Language::of_file(path, &text), 40), text };
+            Documents::of(&body);
+            for chunk in &body.analysis.chunks {
+                assert!(1 <= chunk.first_line && chunk.first_line <= chunk.last_line);
+                card::card(path, &body, chunk);
+                snippet::choose(&body, chunk, &query, &vec![1.0; query.terms.len()], 100);
+            }
+        });
+    }
+}
+
+#[test]
+fn api_pages() {
+    for (path, sample) in &SOURCES[..5] {
+        let folder = tempfile::tempdir().unwrap();
+        let place = Place::Folder(folder.path().to_owned());
+        fs::write(folder.path().join(PACKAGE.0), PACKAGE.1).unwrap();
+        let dependency =
+            manifests::read_all(folder.path(), &[PACKAGE.0]).projects.remove(0).dependencies.unwrap().remove(0);
+        let installed = Installed { dependency, place, documentation_url: None };
+        fuzz(&format!("API of {path}"), &[sample], |text| {
+            fs::write(folder.path().join(path), text).unwrap();
+            let pages = reference::pages(&installed).pages;
+            assert!(text != *sample || pages.len() == 1);
+        });
+    }
+}
+
+#[test]
+fn manifests_and_lockfiles() {
+    for project in PROJECTS {
+        let paths: Vec<&str> = project.iter().map(|(path, _)| *path).collect();
+        for (path, sample) in project {
+            let folder = tempfile::tempdir().unwrap();
+            project.iter().for_each(|(path, text)| fs::write(folder.path().join(path), text).unwrap());
+            fuzz(path, &[sample], |text| {
+                fs::write(folder.path().join(path), text).unwrap();
+                for project in manifests::read_all(folder.path(), &paths).projects {
+                    assert!(text != *sample || project.dependencies.is_ok(), "{:?}", project.dependencies.err());
+                }
+            });
+        }
+    }
+}
+
+#[test]
+fn settings() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().to_owned();
+    let (user, user_config, config, data, cache, sockets) =
+        (path.clone(), path.clone(), path.clone(), path.clone(), path.clone(), path);
+    let home = Home { user, user_config, is_custom: true, config, data, cache, sockets };
+    let sample = "[index]\nmax_file_bytes = 9\n[http]\nlisten = \"127.0.0.1:1\"\ntoken = \"t\"\n[[servers]]\nname = \"a\"\nurl = \"http://h\"\n";
+    fuzz("config.toml", &[sample], |text| {
+        fs::write(home.config_file(), text).unwrap();
+        assert!(Config::load(&home).err().is_none_or(|error| error.message.contains("config.toml")));
+    });
+    let secrets = tempfile::NamedTempFile::new_in(folder.path()).unwrap();
+    secrets.persist(home.config.join("env")).unwrap();
+    fuzz("env", &["# keys\nexport A=\"b c\" # why\nD='e'\nF=g\n"], |text| {
+        fs::write(home.config.join("env"), text).unwrap();
+        assert!(Secrets::load(&home).err().is_none_or(|error| error.message.contains("env")));
+    });
+}
+
+#[test]
+fn queries_and_names() {
+    fuzz("queries", &["how is HTTPServer.get_host() used in tests", "Vec<T>::new", "src/a-b.rs"], |text| {
+        drop(Query::parse(text));
+        classify::classify(text, false);
+        let likeness = Name::new(text).similarity("get_host");
+        assert!((0.0..=1.0).contains(&likeness), "{likeness}");
+    });
+}
+
+#[test]
+fn markdown() {
+    fuzz(
+        "task lists",
+        &["# Goal\n\n1. [x] One\n   more\n   - Two\n\t* [ ] Three\n```\n- no\n```\n10) Four\n"],
+        |text| {
+            assert!(markdown_list::drafts(text).len() <= text.lines().count());
+        },
+    );
+    fuzz("code fences", &["a\n```rust\nb\n````\n~~~\nc\n~~~\nd\n"], |text| {
+        let lines = text.lines().count();
+        fences::with_whole_blocks(text, lines / 3..lines / 2);
+    });
+}

@@ -1,0 +1,5 @@
+//! Running as a systemd user service. Without systemd, nothing here has any effect.
+
+pub mod daemon;
+pub mod manager;
+pub mod units;
