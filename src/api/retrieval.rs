@@ -1,5 +1,6 @@
 //! Ranks the passages of any set of files. Every kind of search goes through here.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,15 +11,19 @@ use crate::code::chunk::Chunk;
 use crate::code::file::File;
 use crate::error::Result;
 use crate::index::{Coverage, Library};
-use crate::search::matching;
+use crate::search::matching::{self, Matches};
+use crate::search::nearness::{Similarities, VectorSearch};
+use crate::search::neighbours::Neighbours;
 use crate::search::query::Query;
 use crate::search::rank::{Ranked, Ranker};
 use crate::search::snippet::{self, Snippet};
-use crate::search::vectors::{FileVectors, Similarities};
+use crate::search::vectors::{FileVectors, Vector};
 use crate::store::contents::{self, Body};
 
 /// Enough to load the local model after a restart.
 const QUERY_EMBEDDING_PATIENCE: Duration = Duration::from_secs(3);
+/// When a graph picks the files to compare, this many of the best by keywords are compared too.
+const KEYWORD_SHORTLIST: usize = 200;
 
 /// The files to search, from one or more collections.
 #[derive(Default)]
@@ -27,10 +32,12 @@ pub struct Corpus {
     vectors: Vec<Option<FileVectors>>,
     /// The caller's number for the collection that each file is from.
     origins: Vec<usize>,
+    graphs: Vec<(Range<usize>, Arc<Neighbours>)>,
 }
 
 impl Corpus {
     pub fn add(&mut self, origin: usize, coverage: &Coverage, is_wanted: impl Fn(&File) -> bool) {
+        let start = self.files.len();
         for (file, vectors) in coverage
             .files
             .all()
@@ -42,6 +49,10 @@ impl Corpus {
             self.vectors.push(vectors.clone());
             self.origins.push(origin);
         }
+        if let Some(neighbours) = &coverage.neighbours {
+            neighbours.follow(&coverage.vectors);
+            self.graphs.push((start..self.files.len(), Arc::clone(neighbours)));
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -51,11 +62,28 @@ impl Corpus {
     fn has_vectors(&self) -> bool {
         self.vectors.iter().flatten().any(|vectors| !vectors.is_empty())
     }
+
+    fn similarities(
+        &self,
+        vector: &Vector,
+        matches: &Matches,
+        query: &Query,
+        count: usize,
+        rank: Ranker,
+    ) -> Similarities {
+        let mut similar = Similarities::search(vector, &self.vectors, &self.graphs);
+        if !similar.is_exact() {
+            let by_keywords = rank(&self.files, matches, &Similarities::default(), query, count.max(KEYWORD_SHORTLIST));
+            similar.include(vector, &self.vectors, by_keywords.best.iter().map(|ranked| ranked.file));
+        }
+        similar
+    }
 }
 
 pub struct Retrieved {
     corpus: Corpus,
     query: Arc<Query>,
+    query_vector: Option<Vector>,
     term_weights: Vec<f32>,
     pub best: Vec<Ranked>,
     pub total: usize,
@@ -85,20 +113,28 @@ impl Api {
         });
         let runtime = tokio::runtime::Handle::current();
         self.blocking(move |api| {
-            let mut retrieved =
-                Retrieved { corpus, query, term_weights: Vec::new(), best: Vec::new(), total: 0, vector_failure: None };
+            let mut retrieved = Retrieved {
+                corpus,
+                query,
+                query_vector: None,
+                term_weights: Vec::new(),
+                best: Vec::new(),
+                total: 0,
+                vector_failure: None,
+            };
             let (corpus, query) = (&retrieved.corpus, &retrieved.query);
             let Some(keywords) = api.library().keywords() else { return Ok(retrieved) };
             let matches = matching::measure(&keywords, &corpus.files, query)?;
-            let mut similar = Similarities::default();
             match embedding
                 .map(|task| runtime.block_on(async { tokio::time::timeout(QUERY_EMBEDDING_PATIENCE, task).await }))
             {
                 None => {}
-                Some(Ok(Ok(Some(Ok(vector))))) => similar = Similarities::scan(&vector, &corpus.vectors),
+                Some(Ok(Ok(Some(Ok(vector))))) => retrieved.query_vector = Some(vector),
                 Some(Ok(Ok(Some(Err(failure))))) => retrieved.vector_failure = Some(failure.message),
                 Some(_) => retrieved.vector_failure = Some("The embedding model did not answer in time.".to_owned()),
             }
+            let compare = |vector| corpus.similarities(vector, &matches, query, count, rank);
+            let similar = retrieved.query_vector.as_ref().map(compare).unwrap_or_default();
             let ranking = rank(&corpus.files, &matches, &similar, query, count);
             Ok(Retrieved { term_weights: matches.term_weights, best: ranking.best, total: ranking.total, ..retrieved })
         })
@@ -124,6 +160,12 @@ impl Retrieved {
             body,
             chunk,
         }))
+    }
+
+    /// Searches the vectors again, and once more exactly.
+    pub fn audit_vector_search(&self) -> Option<VectorSearch> {
+        let (query, Corpus { vectors, graphs, .. }) = (self.query_vector.as_ref()?, &self.corpus);
+        Some(Similarities::search(query, vectors, graphs).audit(query, vectors))
     }
 
     pub fn snippet(&self, passage: &Passage, max_bytes: usize) -> Snippet {

@@ -19,6 +19,7 @@ use crate::error::{Error, Result};
 use crate::index::Side;
 use crate::index::standing::{Standing, Status};
 use crate::names::Intent;
+use crate::search::nearness::VectorSearch;
 use crate::search::query::Query;
 use crate::search::rank::{self, Ranked, Signals};
 use crate::search::selection::Selection;
@@ -74,6 +75,8 @@ pub struct Results {
     pub resolved_from: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vector_search: Option<VectorSearch>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -178,6 +181,7 @@ impl Search {
                 room,
             )?;
             reply.total = retrieved.total;
+            reply.vector_search = self.request.explain.then(|| retrieved.audit_vector_search()).flatten();
             reply.next_cursor = page::next_cursor(self.offset + reply.results.len(), reply.total);
             if reply.total == 0 {
                 reply.add_note(if reply.complete { "Nothing matches." } else { "Nothing matches so far." }.to_owned());
@@ -198,6 +202,7 @@ impl Search {
             repo: only.map_or("*", |repo| &repo.version.identifier).to_owned(),
             resolved_from: only.and_then(|repo| repo.resolved_from.clone()),
             note: None,
+            vector_search: None,
         };
         let (mut corpus, mut notes) = (Corpus::default(), Vec::new());
         for (origin, repo) in repos.iter().enumerate() {
@@ -309,7 +314,10 @@ impl Results {
             .next_cursor
             .as_ref()
             .map(|cursor| format!("{} matches in {}; cursor {cursor} gives the next.", self.total, self.repo));
-        [renamed, self.note.clone(), more].into_iter().flatten().collect()
+        let vectors = self.vector_search.map(|VectorSearch { vectors, compared, recall }| {
+            format!("Compared {compared} of {vectors} vectors; recall of the ten nearest: {recall:.1}.")
+        });
+        [renamed, self.note.clone(), vectors, more].into_iter().flatten().collect()
     }
 }
 

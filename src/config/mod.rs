@@ -61,6 +61,7 @@ pub struct Index {
     pub max_file_bytes: NonZeroU64,
     pub max_store_bytes: u64,
     pub max_watches: Option<usize>,
+    pub hnsw_min_vectors: usize,
 }
 
 impl Default for Index {
@@ -70,6 +71,7 @@ impl Default for Index {
             max_file_bytes: const { NonZeroU64::new(2 << 20).unwrap() },
             max_store_bytes: 1 << 30,
             max_watches: None,
+            hnsw_min_vectors: 100_000,
         }
     }
 }

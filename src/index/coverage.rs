@@ -6,6 +6,7 @@ use super::Library;
 use super::collection::Collection;
 use crate::code::file::{Content, File, Files};
 use crate::error::Result;
+use crate::search::neighbours::Neighbours;
 use crate::search::vectors::FileVectors;
 use crate::store::vectors::Processed;
 
@@ -14,6 +15,8 @@ pub struct Coverage {
     pub files: Arc<Files>,
     /// In the order of `files.all()`. A processed file that needs no vectors has an empty list.
     pub vectors: Vec<Option<FileVectors>>,
+    /// Passed on from each state of the files to the next.
+    pub neighbours: Option<Arc<Neighbours>>,
 }
 
 impl Coverage {
@@ -55,7 +58,8 @@ impl Library {
             };
             files.all().iter().map(look_up).collect()
         })?;
-        *cached = Arc::new(Coverage { files, vectors });
+        let fresh = || Some(Arc::new(Neighbours::new(self.config.index.hnsw_min_vectors)));
+        *cached = Arc::new(Coverage { files, vectors, neighbours: cached.neighbours.clone().or_else(fresh) });
         Ok(Arc::clone(&cached))
     }
 }

@@ -4,6 +4,8 @@ pub mod card;
 pub mod keyword_index;
 pub mod keywords;
 pub mod matching;
+pub mod nearness;
+pub mod neighbours;
 pub mod passages;
 pub mod query;
 pub mod rank;

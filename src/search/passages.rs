@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::matching::Matches;
+use super::nearness::Similarities;
 use super::query::{Query, is_stop_word};
 use super::rank::{Ranked, Ranking, Signals};
 use super::terms::{stem, word_parts, words};
-use super::vectors::Similarities;
 use crate::code::file::File;
 use crate::code::language::file_name;
 
@@ -55,7 +55,7 @@ pub fn rank(files: &[Arc<File>], matches: &Matches, similar: &Similarities, quer
                 lowered,
                 similarity: match similarity {
                     Some(similarity) => (1.0 - (best_similarity - similarity) / 0.5).max(0.0),
-                    None if similar.is_empty() => 0.0,
+                    None if similar.is_empty() || similar.is_far(file) => 0.0,
                     None => 0.2 + 0.6 * text,
                 },
                 ..Signals::default()

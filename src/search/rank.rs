@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::matching::{ChunkMatch, FileMatch, Matches, set_bits};
+use super::nearness::Similarities;
 use super::query::Query;
-use super::vectors::Similarities;
 use crate::code::file::File;
 use crate::code::language::file_name;
 use crate::code::role::Role;
@@ -181,7 +181,7 @@ fn scale(candidates: &mut [(usize, Signals)], similar: &Similarities) {
         // A file with no vectors, yet or ever, is assumed as similar as its words suggest.
         signals.similarity = match similar.covers(*file) {
             true => 1.0 - (high - signals.similarity) / range,
-            false if similar.is_empty() => 0.0,
+            false if similar.is_empty() || similar.is_far(*file) => 0.0,
             false => 0.3 + 0.5 * signals.chunk,
         };
     }

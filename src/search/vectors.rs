@@ -1,6 +1,5 @@
-//! Unit vectors as int8, and the exact scan over them.
+//! Unit vectors as int8, and their similarity.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -11,6 +10,10 @@ pub struct Vector {
 
 /// One for each chunk of a file, but for chunks that the provider refused.
 pub type FileVectors = Arc<[Option<Vector>]>;
+
+pub fn vector_count(files: &[Option<FileVectors>]) -> usize {
+    files.iter().flatten().map(|vectors| vectors.len()).sum()
+}
 
 impl Vector {
     /// `None` for an empty, zero or non-finite vector, which would match nothing or everything.
@@ -69,47 +72,10 @@ fn dot_avx2(a: &[i8], b: &[i8]) -> i32 {
     dot_portable(a, b)
 }
 
-/// How similar each chunk is to a query: all that ranking knows of vector search.
-#[derive(Default)]
-pub struct Similarities {
-    chunks: Vec<f32>,
-    files: Vec<Range<usize>>,
-}
-
-impl Similarities {
-    pub fn scan(query: &Vector, files: &[Option<FileVectors>]) -> Self {
-        let mut scanned = Self::default();
-        for vectors in files {
-            let start = scanned.chunks.len();
-            let vectors = vectors.as_deref().unwrap_or_default();
-            scanned
-                .chunks
-                .extend(vectors.iter().map(|vector| vector.as_ref().map_or(0.0, |vector| vector.similarity(query))));
-            scanned.files.push(start..scanned.chunks.len());
-        }
-        scanned
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.chunks.is_empty()
-    }
-
-    pub fn of_chunks(&self, file: usize) -> &[f32] {
-        self.files.get(file).map_or(&[], |range| &self.chunks[range.clone()])
-    }
-
-    pub fn covers(&self, file: usize) -> bool {
-        !self.of_chunks(file).is_empty()
-    }
-
-    pub fn best(&self, file: usize) -> f32 {
-        self.of_chunks(file).iter().copied().reduce(f32::max).unwrap_or(0.0)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::search::nearness::Similarities;
 
     #[test]
     fn each_vector_finds_itself_after_saving_and_agrees_with_floats() {

@@ -3,6 +3,7 @@
 mod doctor;
 mod install;
 mod units;
+mod vector_graph;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
