@@ -185,6 +185,7 @@ fn survey(core: &Core, mut versions: Vec<Uuid>) -> Result<Vec<Installed>> {
                 .for_each(|pages| _ = pages.latest_change());
             if library.config.docs.fetch
                 && dependency.origin == Origin::Registry
+                && (dependency.is_public() || holding.documentation_url().is_some())
                 && holding.package.as_ref().is_none_or(|package| package.site.is_none())
             {
                 ask_for_site(library, dependency, holding.documentation_url())?;
@@ -230,7 +231,7 @@ async fn fetch_next_site(core: Arc<Core>) -> Result<bool> {
     let due = core.with_library(|library| library.store.durable.read(packages::with_site_due)).await?;
     let Some(Package { dependency, documentation_url, site, .. }) = due.into_iter().next() else { return Ok(false) };
     let url = match documentation_url {
-        None if dependency.origin == Origin::Registry => {
+        None if dependency.is_public() => {
             registries::documentation_url(dependency.manager, &dependency.name, dependency.version.as_deref()).await
         }
         known => Ok(known),
@@ -241,9 +242,10 @@ async fn fetch_next_site(core: Arc<Core>) -> Result<bool> {
             let resume = site::Resume { remaining: site.remaining, done: site.done };
             site::crawl(&sites::at_locked_version(url.clone(), &dependency), resume, &core.library.config.docs).await
         }
-        Ok(None) => Err(Error::not_found(
-            "It names no documentation site. Give one as `documentation_url` with POST /api/v1/dependencies.",
-        )),
+        Ok(None) => Err(Error::not_found(format!(
+            "It names no documentation site. Give one as `documentation_url` with POST /api/v1/dependencies{}.",
+            dependency.registry.as_ref().map(|host| format!(", and '{host}' as `registry`")).unwrap_or_default()
+        ))),
         Err(error) => Err(error.clone()),
     };
     core.with_library(move |library| sites::store(library, &dependency, url.ok().flatten(), crawl)).await?;

@@ -15,7 +15,7 @@ use crate::actors::dependency_documenter::{self, DependencyDocumenter, Message};
 use crate::clients::site;
 use crate::deps::catalogue::Entry;
 use crate::deps::shelf::Holding;
-use crate::deps::{Dependency, Manager, Origin, naming, normalise_python_name};
+use crate::deps::{Dependency, Manager, Origin, naming, normalise_python_name, private_registry};
 use crate::error::{Code, Error, Result};
 use crate::index::Side;
 use crate::names::{self, fold};
@@ -36,6 +36,9 @@ pub struct DependencyRecord {
     source: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     location: Option<String>,
+    /// The host or name of a registry other than the public one
+    #[serde(skip_serializing_if = "Option::is_none")]
+    registry: Option<String>,
     repository_id: Option<Uuid>,
     /// The folder of the manifest or lockfile
     member: String,
@@ -96,6 +99,7 @@ fn record(known: &Known, holding: &Holding) -> DependencyRecord {
         direct: dependency.is_direct,
         source,
         location,
+        registry: dependency.registry,
         repository_id: known.repository.as_ref().map(|(id, _)| *id),
         member: dependency.member,
         stale: known.entry.is_stale,
@@ -215,6 +219,8 @@ pub struct RegisterDependency {
     name: String,
     version: String,
     manager: Manager,
+    /// For a package of a private registry, as the list shows it
+    registry: Option<String>,
     documentation_url: Option<String>,
 }
 
@@ -226,7 +232,8 @@ impl Operation for RegisterDependency {
     type Reply = DependencyRecord;
 
     async fn run(self, api: Api) -> Result<DependencyRecord> {
-        for (field, value) in [("name", &self.name), ("version", &self.version)] {
+        let registry = self.registry.as_ref().map(|registry| ("registry", registry));
+        for (field, value) in [("name", &self.name), ("version", &self.version)].into_iter().chain(registry) {
             if value.is_empty() || value.len() > 300 || value.contains(|c: char| c.is_whitespace() || c.is_control()) {
                 return Err(Error::invalid(format!("`{field}` must be 1 to 300 characters with no spaces.")));
             }
@@ -248,6 +255,7 @@ impl Operation for RegisterDependency {
             range: is_range.then_some(self.version),
             is_direct: true,
             origin: Origin::Registry,
+            registry: self.registry.as_deref().and_then(private_registry),
             member: String::new(),
         };
         api.blocking(move |api| {

@@ -47,6 +47,9 @@ pub struct Dependency {
     pub range: Option<String>,
     pub is_direct: bool,
     pub origin: Origin,
+    /// For a registry's package: the registry's host or name, unless it is the public one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub registry: Option<String>,
     /// The folder of the manifest that declares it, or else of the lockfile that lists it.
     pub member: String,
 }
@@ -55,7 +58,7 @@ impl Dependency {
     /// The same for one version of one package, whichever repository uses it.
     pub fn id(&self) -> Uuid {
         let source = match &self.origin {
-            Origin::Registry => "",
+            Origin::Registry => self.registry.as_deref().unwrap_or_default(),
             Origin::Git(source) | Origin::Path(source) | Origin::Url(source) => source,
         };
         let version = self.version.as_ref().or(self.range.as_ref()).map_or("", String::as_str);
@@ -63,6 +66,11 @@ impl Dependency {
             &Uuid::NAMESPACE_URL,
             format!("wellread:{}\0{}\0{version}\0{source}", self.manager, self.name).as_bytes(),
         )
+    }
+
+    /// Whether it is the package that the public knows by its name. Only then may that name be looked up.
+    pub fn is_public(&self) -> bool {
+        self.origin == Origin::Registry && self.registry.is_none()
     }
 
     /// The version, or the range labelled as one.
@@ -79,6 +87,17 @@ impl std::fmt::Display for Manager {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&format!("{self:?}").to_lowercase())
     }
+}
+
+/// The host of a registry's address, or its name in a manifest; `None` for the public ones' names.
+/// The path is left out: some hold a token.
+pub fn private_registry(address: &str) -> Option<String> {
+    let place = address.split_once("://").map_or(address, |(_, rest)| rest).trim();
+    let host = place.split(['/', '?', '#']).next()?.rsplit('@').next()?.to_lowercase();
+    if place.is_empty() || matches!(&*host, "crates-io" | "pypi") || place == "github.com/rust-lang/crates.io-index" {
+        return None;
+    }
+    Some(if host.trim_matches('.').is_empty() { "local".to_owned() } else { host })
 }
 
 /// PyPI takes `Flask_Login` and `flask-login` for one name.

@@ -1,6 +1,6 @@
 //! Stores what a crawl brought, as pages of a package's site.
 
-use super::{Dependency, Manager, Origin};
+use super::{Dependency, Manager};
 use crate::clients::site::Crawl;
 use crate::error::Result;
 use crate::index::{Library, Side};
@@ -19,7 +19,8 @@ pub fn page_url(path: &str) -> Option<&str> {
 
 /// A crate's link to docs.rs shows its latest release, but every release has pages there.
 pub fn at_locked_version(url: String, dependency: &Dependency) -> String {
-    let Dependency { manager: Manager::Cargo, origin: Origin::Registry, name, version: Some(version), .. } = dependency
+    let (Dependency { manager: Manager::Cargo, name, version: Some(version), .. }, true) =
+        (dependency, dependency.is_public())
     else {
         return url;
     };
@@ -81,6 +82,7 @@ pub fn other_version<'a>(url: &'a str, locked: &str) -> Option<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::deps::Origin;
 
     #[test]
     fn an_address_names_another_version_only_if_it_cannot_be_the_locked_one() {
@@ -102,6 +104,7 @@ mod tests {
             range: None,
             is_direct: true,
             origin: Origin::Registry,
+            registry: None,
             member: String::new(),
         };
         let moved = |url: &str| at_locked_version(url.to_owned(), &dependency);

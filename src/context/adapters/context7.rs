@@ -6,7 +6,6 @@ use super::Inquiry;
 use crate::clients::upstream::Connection;
 use crate::context::classify::has_cue;
 use crate::context::{Harvest, Item};
-use crate::deps::Origin;
 use crate::names::fold;
 use crate::search::query::is_stop_word;
 use crate::text;
@@ -24,11 +23,8 @@ struct Library<'a> {
 }
 
 pub async fn ask(connection: &Connection, inquiry: &Inquiry, harvest: &Harvest) -> Result<(), String> {
-    // A path or git dependency is not the public library of that name.
-    let public = inquiry
-        .libraries
-        .iter()
-        .filter(|library| library.origin == Origin::Registry && !library.name.starts_with("@types/"));
+    // A path, git or private dependency is not the public library of that name.
+    let public = inquiry.libraries.iter().filter(|library| library.is_public() && !library.name.starts_with("@types/"));
     let mut wanted: Vec<(&str, Option<&str>)> =
         public.map(|library| (library.name.as_str(), library.version.as_deref())).take(MAX_LIBRARIES).collect();
     wanted.extend(guess_library(&inquiry.prompt).filter(|_| inquiry.libraries.is_empty()).map(|name| (name, None)));

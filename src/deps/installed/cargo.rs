@@ -33,7 +33,10 @@ pub fn find(finder: &Finder, dependency: &Dependency) -> Option<Installed> {
                     .zip(requirement.as_ref())
                     .is_some_and(|(version, requirement)| requirement.matches(&version)),
             };
-            let registries = finder.entries(&cargo_home.join("registry/src"), |_| true);
+            // Cargo names a registry's folder after its host and a hash of its address.
+            let host = dependency.registry.as_deref().and_then(|host| host.split(':').next());
+            let is_its = |entry: &str| host.is_none_or(|host| entry.rsplit_once('-').is_some_and(|it| it.0 == host));
+            let registries = finder.entries(&cargo_home.join("registry/src"), is_its);
             let mut unpacked: Vec<PathBuf> =
                 registries.iter().flat_map(|registry| finder.entries(registry, is_wanted)).collect();
             unpacked.sort_by_key(|folder| {

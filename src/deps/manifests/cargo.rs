@@ -9,7 +9,7 @@ use toml::Spanned;
 
 use super::files::{Cache, Files, Source, ancestors, below, join};
 use super::{Locked, Parsed, declared, empty_lock, git_origin, may_come_from, path_origin};
-use crate::deps::{Dependency, Manager, Origin};
+use crate::deps::{Dependency, Manager, Origin, private_registry};
 
 type Table = BTreeMap<String, Spanned<Entry>>;
 
@@ -27,6 +27,7 @@ struct Details {
     package: Option<String>,
     path: Option<String>,
     git: Option<String>,
+    registry: Option<String>,
     workspace: bool,
 }
 
@@ -141,7 +142,8 @@ impl LockEntry {
             Some(_) => Origin::Registry,
             None => folder?,
         };
-        Some(Locked { name: self.name.clone(), version: Some(self.version.clone()), origin })
+        let registry = self.source.as_deref().and_then(private_registry);
+        Some(Locked { name: self.name.clone(), version: Some(self.version.clone()), origin, registry })
     }
 }
 
@@ -234,6 +236,7 @@ impl Root {
             alias: (name != key).then(|| key.to_owned()),
             version: pin.map(|version| version.to_string()),
             range: details.version.clone(),
+            registry: details.registry.as_deref().and_then(private_registry),
             origin: match (&details.path, &details.git) {
                 (Some(path), _) => path_origin(base, path),
                 (None, Some(address)) => git_origin(address, None),

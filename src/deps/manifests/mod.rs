@@ -58,12 +58,13 @@ pub fn read_all(root: &Path, manifests: &[&str]) -> Reading {
         (cargo::Reader::new(&files), npm::Reader::new(&files, manifests), python::Reader::new(&files));
     let keys: BTreeSet<_> = manifests.iter().filter_map(|path| project_of(path)).collect();
     let read = |(manager, folder): (Manager, &str)| {
-        let dependencies = match manager {
+        let mut dependencies = match manager {
             Manager::Cargo => cargo.read(folder),
             Manager::Npm => npm.read(folder),
             Manager::Pypi => python.read(folder, manifests),
             Manager::Go => go::read(&files, folder),
         };
+        dependencies.iter_mut().flatten().filter(|it| it.origin != Origin::Registry).for_each(|it| it.registry = None);
         Project { manager, folder: folder.to_owned(), dependencies }
     };
     let mut projects: Vec<_> = keys.into_iter().map(read).collect();
@@ -105,6 +106,7 @@ fn declared(manager: Manager, name: &str, member: &str) -> Dependency {
         range: None,
         is_direct: true,
         origin: Origin::Registry,
+        registry: None,
         member: member.to_owned(),
     }
 }
@@ -115,6 +117,8 @@ struct Locked {
     name: String,
     version: Option<String>,
     origin: Origin,
+    /// `None` also where the lockfile does not say.
+    registry: Option<String>,
 }
 
 impl Locked {
@@ -123,7 +127,8 @@ impl Locked {
     }
 
     fn settle(&self, dependency: &Dependency) -> Dependency {
-        Dependency { version: self.version.clone(), origin: self.origin.clone(), ..dependency.clone() }
+        let registry = self.registry.clone().or_else(|| dependency.registry.clone());
+        Dependency { version: self.version.clone(), origin: self.origin.clone(), registry, ..dependency.clone() }
     }
 }
 

@@ -68,6 +68,16 @@ fn documentation_of_another_version_says_so() {
 }
 
 #[test]
+fn a_public_library_does_not_stand_in_for_a_private_one_of_its_name() {
+    let world = serving(&[("docs", context7("### Boiling\n\nCall boil() to boil water."), "")]);
+    world.write("requirements.txt", "");
+    world.write("pyproject.toml", "project.dependencies = ['kettle==3.2.1']\ntool.uv.sources.kettle.index = 'acme'\n");
+    world.search("cart");
+    let reply = gather(&world, json!({"prompt": "boil water with kettle", "servers": ["docs"]}));
+    assert_eq!((&reply["sources"][0]["status"], calls(&world, "docs")), (&json!("empty"), vec![]));
+}
+
+#[test]
 fn serena_is_asked_about_our_symbols_and_its_lines_match_ours() {
     let body = CART.split_once('\n').unwrap().1;
     let found = json!([{

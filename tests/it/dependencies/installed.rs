@@ -103,10 +103,10 @@ package = [
         world.write(format!("{folder}/src/lib.rs"), format!("/// Feeds the {word}.\npub fn feed() {{}}\n"));
         world.write(format!("{folder}/Cargo.toml"), format!("[package]\nname = \"{name}\"\nversion = \"{version}\"\n"));
     };
-    for (name, version) in [("feeder", "1.3.0"), ("forked", "0.2.0"), ("metrics", "0.3.0")] {
+    for (name, version) in [("feeder", "1.2.0"), ("feeder", "1.3.0"), ("forked", "0.2.0"), ("metrics", "0.3.0")] {
         install(&format!("../user/.cargo/registry/src/public-1/{name}-{version}"), name, version, "impostor");
     }
-    install("../user/.cargo/registry/src/acme-1/feeder-1.2.0", "feeder", "1.2.0", "walrus");
+    install("../user/.cargo/registry/src/registry.example-1/feeder-1.2.0", "feeder", "1.2.0", "walrus");
     install("../user/.cargo/git/checkouts/f-1/0000000/crates/forked", "forked", "0.2.0", "impostor");
     install("../user/.cargo/git/checkouts/f-1/abc1234/crates/forked", "forked", "0.2.0", "walrus");
     install("../metrics", "metrics", "0.3.0", "walrus");

@@ -3,6 +3,7 @@
 mod catalogue;
 mod formats;
 mod installed;
+mod registries;
 mod routes;
 
 use serde_json::Value;

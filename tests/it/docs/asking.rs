@@ -87,6 +87,21 @@ fn the_fetch_setting_covers_registry_packages_but_not_their_namesakes() {
 }
 
 #[test]
+fn a_private_package_is_never_looked_up_by_name_but_can_be_given_its_site() {
+    let site = site();
+    let world = allowing(&site, "fetch = true");
+    world.write("pyproject.toml", "project.dependencies = ['kettle==3.2.1']\ntool.uv.sources.kettle.index = 'acme'\n");
+    docs(&world, &["descale"]);
+    assert_mentions(&ingest(&world)["docs_error"], "'acme' as `registry`");
+
+    let mut package = json!({"name": "kettle", "version": "3.2.1", "manager": "pypi", "documentation_url": site.url});
+    package["registry"] = record(&world)["registry"].take();
+    world.ok("POST", "/api/v1/dependencies", package);
+    assert_eq!(ingest(&world)["docs_status"], "completed");
+    assert_eq!(found(&world, "descale", "package"), ["kettle"]);
+}
+
+#[test]
 fn a_failing_client_is_quoted_without_its_addresses() {
     let mut world = World::new("");
     let _ = fake_npm(&mut world, "echo 'npm error 401 https://me:hunter2@mirror.example/kettle' >&2; exit 1");

@@ -2,6 +2,7 @@
 
 mod package_lock;
 mod pnpm;
+mod registries;
 mod spec;
 mod yarn;
 
@@ -11,6 +12,7 @@ use std::rc::Rc;
 use serde::Deserialize;
 use serde_json::Value;
 
+use self::registries::Registries;
 use self::spec::Spec;
 use super::files::{self, Cache, Files, Source, ancestors, below, is_member, join};
 use super::{Locked, Parsed, declared, empty_lock, may_come_from};
@@ -136,6 +138,7 @@ pub struct Reader<'a> {
     manifests: Cache<'a, Manifest>,
     pnpm_workspaces: Cache<'a, PnpmWorkspace>,
     locks: Cache<'a, Lock>,
+    registries: Cache<'a, Registries>,
     /// The folder of each named `package.json`.
     siblings: Vec<(String, String)>,
 }
@@ -150,6 +153,7 @@ impl<'a> Reader<'a> {
             manifests: Cache::new(files, Source::json),
             pnpm_workspaces: Cache::new(files, |source| Ok(source.yaml()?.unwrap_or_default())),
             locks: Cache::new(files, Lock::parse),
+            registries: Cache::new(files, Registries::parse),
             siblings: paths.iter().filter(|path| files::name(path) == "package.json").filter_map(named).collect(),
         }
     }
@@ -196,6 +200,11 @@ impl<'a> Reader<'a> {
             if has_own_lock {
                 found.extend(lock.packages.iter().map(|it| it.transitive(Manager::Npm, folder)));
             }
+        }
+        // A problem with these files is not reported, since it could quote a token.
+        let settings = registries::FILES.map(|name| self.registries.get(root, name).ok().flatten());
+        for dependency in found.iter_mut().filter(|it| it.registry.is_none()) {
+            dependency.registry = settings.iter().flatten().find_map(|named| named.serving(&dependency.name));
         }
         Ok(found)
     }

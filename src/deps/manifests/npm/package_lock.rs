@@ -68,6 +68,7 @@ pub fn parse(source: &Source) -> Parsed<Lock> {
             name: entry.name.clone().unwrap_or_else(|| key.to_owned()),
             version: entry.version.clone(),
             origin: resolved.map_or(Origin::Registry, |address| download_origin(address, entry, folder)),
+            registry: None,
         };
         match resolved.filter(|_| entry.link) {
             Some(target) => {
@@ -104,7 +105,7 @@ fn download_origin(address: &str, entry: &Installed, folder: &str) -> Origin {
 impl Nested {
     fn locked(&self, key: &str, folder: &str) -> Locked {
         let spec = Spec::parse(key, &self.version, folder);
-        Locked { version: spec.pin(), name: spec.name, origin: spec.origin }
+        Locked { version: spec.pin(), name: spec.name, origin: spec.origin, registry: None }
     }
 
     /// Adds this package, unless it is a folder, and those inside it.

@@ -67,11 +67,16 @@ pub fn parse(source: &Source) -> Parsed<Lock> {
             let Some(reference) = entry.get("version").unwrap_or(entry).as_str().map(bare) else { continue };
             let own_key = format!("{key}{}{reference}", if is_slashed { '/' } else { '@' });
             let locked = match (reference.strip_prefix("link:"), packages.get(&*own_key).or(packages.get(reference))) {
-                (Some(path), _) => Locked { name: key.clone(), version: None, origin: path_origin(&member, path) },
-                (None, Some(locked)) => locked.clone(),
-                (None, None) if spec::exact(reference).is_some() => {
-                    Locked { name: key.clone(), version: spec::exact(reference), origin: Origin::Registry }
+                (Some(path), _) => {
+                    Locked { name: key.clone(), version: None, origin: path_origin(&member, path), registry: None }
                 }
+                (None, Some(locked)) => locked.clone(),
+                (None, None) if spec::exact(reference).is_some() => Locked {
+                    name: key.clone(),
+                    version: spec::exact(reference),
+                    origin: Origin::Registry,
+                    registry: None,
+                },
                 (None, None) => continue,
             };
             let written =
@@ -103,5 +108,5 @@ fn locked(key: &str, package: &Package, is_slashed: bool, folder: &str) -> Optio
         _ => Origin::Registry,
     };
     let name = package.name.as_deref().or(named.map(|(name, _)| name))?;
-    Some(Locked { name: name.to_owned(), version: package.version.clone().or(keyed_version), origin })
+    Some(Locked { name: name.to_owned(), version: package.version.clone().or(keyed_version), origin, registry: None })
 }

@@ -44,7 +44,7 @@ pub fn parse(source: &Source) -> Parsed<Lock> {
         };
         // Yarn gives folders a version of its own making.
         let is_made_up = matches!(origin, Origin::Path(_)) && version.starts_with("0.0.0");
-        let locked = Locked { name, version: (!is_made_up).then(|| version.to_owned()), origin };
+        let locked = Locked { name, version: (!is_made_up).then(|| version.to_owned()), origin, registry: None };
         for descriptor in entry.descriptors {
             lock.descriptors.insert(without_parameters(descriptor).to_owned(), locked.clone());
         }

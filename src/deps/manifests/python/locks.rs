@@ -64,6 +64,7 @@ impl Lock {
                 name: normalise_python_name(&package.name),
                 version: package.version.clone(),
                 origin,
+                registry: None,
             });
         }
         Ok(lock)

@@ -59,7 +59,12 @@ impl<'a> Reader<'a> {
         }
         let pins: Vec<_> = (listing.dependencies.iter().chain(&listing.constraints))
             .filter(|it| it.version.is_some())
-            .map(|it| Locked { name: it.name.clone(), version: it.version.clone(), origin: it.origin.clone() })
+            .map(|it| Locked {
+                name: it.name.clone(),
+                version: it.version.clone(),
+                origin: it.origin.clone(),
+                registry: None,
+            })
             .collect();
 
         let mut found = Vec::new();

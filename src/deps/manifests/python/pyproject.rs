@@ -9,7 +9,7 @@ use super::requirement;
 use super::versions;
 use crate::deps::manifests::files::{Source, parent};
 use crate::deps::manifests::{Parsed, declared, git_origin, path_origin, url_origin};
-use crate::deps::{Dependency, Manager, Origin, normalise_python_name};
+use crate::deps::{Dependency, Manager, Origin, normalise_python_name, private_registry};
 
 /// Besides requirements, a group may hold tables that include other groups.
 type Requirements = Vec<Spanned<Value>>;
@@ -73,7 +73,9 @@ impl Pyproject {
             };
             let mut dependency = parsed.ok_or_else(invalid)?;
             let sources = tool.uv.sources.iter().filter(|(name, _)| normalise_python_name(name) == dependency.name);
-            if let Some(origin) = sources.flat_map(|(_, it)| alternatives(it)).find_map(|it| origin(it, folder)) {
+            let sources: Vec<&Value> = sources.flat_map(|(_, it)| alternatives(it)).collect();
+            dependency.registry = sources.iter().find_map(|it| private_registry(it.get("index")?.as_str()?));
+            if let Some(origin) = sources.iter().find_map(|it| origin(it, folder)) {
                 dependency.origin = origin;
             }
             dependencies.push(dependency);
@@ -86,6 +88,7 @@ impl Pyproject {
                     version: range.and_then(versions::pin),
                     range: range.map(str::to_owned),
                     origin: origin(entry, folder).unwrap_or(Origin::Registry),
+                    registry: entry.get("source").and_then(Value::as_str).and_then(private_registry),
                     ..declared(Manager::Pypi, &normalise_python_name(name), folder)
                 });
             }
