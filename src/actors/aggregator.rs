@@ -1,13 +1,14 @@
 //! Supervises one child for each upstream server, and for a server that is bound to a project,
 //! one for each repository. Children start on demand and restart with back-off while they are in
-//! use. A restart of this actor ends them all; the next prompt starts them again.
+//! use, and a repository's child is stopped once it is idle. A restart of this actor ends them all;
+//! the next prompt starts them again.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, RpcReplyPort, SupervisionEvent};
+use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort, SupervisionEvent};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
@@ -27,6 +28,8 @@ const LONGEST_DELAY: Duration = Duration::from_secs(120);
 const HEALTHY_PERIOD: Duration = Duration::from_secs(60);
 /// A child that nobody has asked for in this long is not restarted until someone does.
 const IN_USE_PERIOD: Duration = Duration::from_secs(600);
+/// There is no bound on the number of repositories, so their children cannot all run for months.
+const IDLE_PERIOD: Duration = Duration::from_secs(30 * 60);
 
 /// A server's position in the config, and its repository if it is bound to one.
 type Key = (usize, Option<PathBuf>);
@@ -55,6 +58,7 @@ pub struct ServerHealth {
 pub enum Message {
     Connect { server: usize, root: PathBuf, reply: RpcReplyPort<Result<watch::Receiver<Link>>> },
     Restart(Key),
+    StopIfIdle(Key),
     Report(RpcReplyPort<Result<Vec<ServerHealth>>>),
 }
 
@@ -69,11 +73,12 @@ pub struct State {
     core: Arc<Core>,
     slots: HashMap<Key, Slot>,
     found_bound: HashSet<usize>,
+    idle_period: Duration,
 }
 
 struct Slot {
     link: watch::Sender<Link>,
-    child: Option<ActorId>,
+    child: Option<ActorRef<()>>,
     is_restart_planned: bool,
     started: Instant,
     wanted: Instant,
@@ -87,7 +92,10 @@ impl Actor for Aggregator {
     type Arguments = Arc<Core>;
 
     async fn pre_start(&self, _: ActorRef<Message>, core: Arc<Core>) -> Result<State, ActorProcessingErr> {
-        Ok(State { core, slots: HashMap::new(), found_bound: HashSet::new() })
+        // Tests cannot wait that long.
+        let shortened = std::env::var("WELLREAD_IDLE_MS").ok().and_then(|text| text.parse::<u32>().ok());
+        let idle_period = shortened.map_or(IDLE_PERIOD, |ms| Duration::from_millis(ms.into()));
+        Ok(State { core, slots: HashMap::new(), found_bound: HashSet::new(), idle_period })
     }
 
     async fn handle(
@@ -111,6 +119,10 @@ impl Actor for Aggregator {
                     starts: 0,
                     failures: 0,
                 };
+                if is_bound && !state.slots.contains_key(&key) {
+                    let key = key.clone();
+                    myself.send_after(state.idle_period, || Message::StopIfIdle(key));
+                }
                 let slot = state.slots.entry(key.clone()).or_insert_with(fresh);
                 slot.wanted = now;
                 let link = slot.link.subscribe();
@@ -121,6 +133,7 @@ impl Actor for Aggregator {
                 state.slots.get_mut(&key).into_iter().for_each(|slot| slot.is_restart_planned = false);
                 state.start_if_due(&myself, key).await?;
             }
+            Message::StopIfIdle(key) => state.stop_if_idle(&myself, key),
             Message::Report(reply) => drop(reply.send(Ok(state.report()))),
         }
         Ok(())
@@ -137,7 +150,8 @@ impl Actor for Aggregator {
             SupervisionEvent::ActorTerminated(child, _, reason) => (child, reason),
             _ => return Ok(()),
         };
-        let Some((key, slot)) = state.slots.iter_mut().find(|(_, slot)| slot.child == Some(child.get_id())) else {
+        let is_its = |slot: &Slot| slot.child.as_ref().is_some_and(|own| own.get_id() == child.get_id());
+        let Some((key, slot)) = state.slots.iter_mut().find(|(_, slot)| is_its(slot)) else {
             return Ok(());
         };
         let key = key.clone();
@@ -172,8 +186,17 @@ impl State {
         let (child, _) =
             Actor::spawn_linked(None, Upstream, (Arc::clone(&self.core), key, slot.link.clone()), myself.get_cell())
                 .await?;
-        (slot.child, slot.started, slot.starts) = (Some(child.get_id()), Instant::now(), slot.starts + 1);
+        (slot.child, slot.started, slot.starts) = (Some(child), Instant::now(), slot.starts + 1);
         Ok(())
+    }
+
+    /// The slot goes first, so that its child's end is not taken for a failure.
+    fn stop_if_idle(&mut self, myself: &ActorRef<Message>, key: Key) {
+        let Some(slot) = self.slots.get(&key) else { return };
+        match self.idle_period.checked_sub(slot.wanted.elapsed()) {
+            Some(left) => drop(myself.send_after(left, || Message::StopIfIdle(key))),
+            None => self.slots.remove(&key).and_then(|slot| slot.child).iter().for_each(|child| child.stop(None)),
+        }
     }
 
     fn report(&self) -> Vec<ServerHealth> {

@@ -109,6 +109,22 @@ fn a_server_bound_to_a_project_has_one_child_for_each() {
 }
 
 #[test]
+fn a_repositorys_idle_child_is_stopped_until_the_next_prompt_and_a_shared_one_stays() {
+    let bound = with(searching("cart"), "has_child", true);
+    let mut world = serving(&[("bound", bound, "per_repo = true"), ("shared", searching("cart"), "")]);
+    world.env.push(("WELLREAD_IDLE_MS".into(), "3000".into()));
+    let answering_child = || {
+        wait_until("both to answer", || column(&ask(&world, "cart")["sources"], "status") == ["ok"; 3]);
+        events(&world, "bound", "start").pop().unwrap()
+    };
+    let first = answering_child();
+    wait_until("its group to end", || !is_alive(&first["pid"]) && !is_alive(&first["helper"]));
+    assert_eq!(column(&world.json(&["status"])["servers"], "state"), ["idle", "running"]);
+    assert_ne!(answering_child()["pid"], first["pid"]);
+    assert_eq!(events(&world, "shared", "start").len(), 1);
+}
+
+#[test]
 fn our_own_bridge_is_refused_and_a_banner_is_skipped() {
     let world = serving(&[("chatty", with(searching("cart"), "banner", "Listening on stdio!\n[1, 2]"), "")]);
     add_server(&world, "mirror", &format!("command = {:?}\nargs = [\"mcp\"]", env!("CARGO_BIN_EXE_wellread")));
