@@ -1,26 +1,29 @@
-//! `get_status`: the daemon, its repositories, and what became of any one path.
+//! `get_status`: the daemon, with the reports on its repositories and on any one path.
+
+mod path;
+mod repo;
+mod shutdown;
 
 use std::fmt;
-use std::path::{Component, Path};
 use std::sync::atomic::Ordering::Relaxed;
 
 use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
-use super::record::Record;
 use super::repos::{READING_PATIENCE, Repo};
 use super::{Api, Effect, Operation, page};
 use crate::actors::Child;
 use crate::actors::aggregator::{self, Aggregator, ServerHealth};
 use crate::actors::supervisor::Health;
-use crate::code::filter::Filter;
 use crate::code::roots;
-use crate::error::{Error, Result};
-use crate::index::standing::Status;
-use crate::names::{self, Intent};
+use crate::error::Result;
+use crate::names::Intent;
 use crate::text::{count, one_line};
+use path::FileReport;
+pub(super) use path::relative_path;
+pub use repo::RepoReport;
+pub use shutdown::Shutdown;
 
 const MAX_REPOS: usize = 30;
 /// For each repository of a list.
@@ -86,50 +89,6 @@ pub struct Counters {
     pub event_overflows: u64,
     pub watches: usize,
     pub store_bytes: u64,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct RepoReport {
-    pub identifier: String,
-    pub id: Uuid,
-    pub task_id: Uuid,
-    pub version: u32,
-    pub path: String,
-    pub status: Status,
-    /// Every file is searchable by keyword
-    pub complete: bool,
-    /// False while the folder cannot be read
-    pub available: bool,
-    pub total_files: usize,
-    pub read_files: usize,
-    pub processed_files: usize,
-    pub tokens_used: u64,
-    pub skipped_files: usize,
-    /// The ones that may surprise come first
-    pub skipped: Vec<Skipped>,
-    /// Indexed, but with bytes that are not valid in their encoding replaced
-    pub lossy_files: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub first_lossy_file: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub note: Option<String>,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Skipped {
-    pub path: String,
-    pub reason: String,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct FileReport {
-    pub path: String,
-    pub indexed: bool,
-    /// `indexed`, `pending`, `skipped`, `ignored` or `folder`
-    pub state: String,
-    pub reason: String,
 }
 
 impl Operation for GetStatus {
@@ -234,105 +193,6 @@ impl Api {
             file: None,
         }
     }
-
-    fn repo_report(&self, repo: &Repo, skipped_offset: usize, skipped_bytes: usize) -> Result<RepoReport> {
-        let is_up_to_date = repo.collection.is_up_to_date();
-        let standing = self.library().standing(&repo.collection)?;
-        let (record, reading) = (Record::new(repo, &standing), &standing.reading);
-        let mut skipped: Vec<(&str, &str)> = reading.files.skipped().collect();
-        skipped.sort_by_key(|(_, reason)| *reason == "binary");
-        let listed = skipped
-            .iter()
-            .skip(skipped_offset)
-            .map(|&(path, reason)| Ok(Skipped { path: path.to_owned(), reason: reason.to_owned() }));
-        let lossy = || reading.files.indexed().filter(|(_, content)| content.lossy);
-        Ok(RepoReport {
-            identifier: record.identifier,
-            id: record.repository_id,
-            task_id: record.task_id,
-            version: record.version,
-            path: record.repository_path,
-            status: record.status,
-            complete: is_up_to_date && reading.is_read && reading.problem.is_none(),
-            available: !repo.version.is_latest || repo.version.path.read_dir().is_ok(),
-            total_files: record.total_files,
-            read_files: standing.coverage.files.indexed_count(),
-            processed_files: record.progress.processed_files,
-            tokens_used: record.progress.tokens_used,
-            skipped_files: skipped.len(),
-            skipped: page::fit(listed, skipped_bytes)?,
-            lossy_files: lossy().count(),
-            first_lossy_file: lossy().next().map(|(file, _)| file.path.clone()),
-            error: record.error,
-            note: record.note,
-        })
-    }
-
-    fn file_report(&self, repo: &Repo, asked: &str) -> Result<FileReport> {
-        let (library, root) = (self.library(), &repo.version.path);
-        let path = relative_path(root, asked)?;
-        let files = repo.collection.reading(&library.store)?.files;
-        let ignored = || {
-            Filter::new(root, &repo.version.exclude, &library.home.own_folders()).map(|filter| filter.explain(&path))
-        };
-        let skipped_folder = || files.skipped().find(|(folder, _)| Path::new(&path).starts_with(folder));
-        let (state, reason) = match files.get(&path).map(|file| &file.content) {
-            Some(Ok(content)) if content.lossy => (
-                "indexed",
-                "indexed, but it is not valid UTF-8, so some characters were replaced; set `encoding` under [[repos]]"
-                    .to_owned(),
-            ),
-            Some(Ok(content)) => ("indexed", format!("indexed as {}", content.language.name())),
-            Some(Err(reason)) => ("skipped", reason.clone()),
-            None if let Some(reason) = ignored()? => ("ignored", reason),
-            None if let Some((folder, reason)) = skipped_folder() => {
-                ("skipped", format!("its folder {folder} is skipped: {reason}"))
-            }
-            None if root.join(&path).is_dir() => (
-                "folder",
-                format!(
-                    "a folder with {}",
-                    count(files.below(&path).iter().filter(|file| file.content.is_ok()).count(), "indexed file")
-                ),
-            ),
-            None if repo.version.is_latest && root.join(&path).symlink_metadata().is_ok() => {
-                ("pending", "not read yet".to_owned())
-            }
-            None => {
-                return Err(names::not_found(
-                    "file",
-                    &path,
-                    &files.indexed().map(|(file, _)| file.path.as_str()).collect::<Vec<_>>(),
-                ));
-            }
-        };
-        Ok(FileReport { path, indexed: state == "indexed", state: state.to_owned(), reason })
-    }
-}
-
-/// A path as the index spells it, from one that is relative to the root or absolute.
-pub(super) fn relative_path(root: &Path, asked: &str) -> Result<String> {
-    let outside = || {
-        Error::invalid(format!("{} is outside the repository at {}.", crate::text::shorten(asked, 300), root.display()))
-    };
-    let given = Path::new(asked);
-    // The last part may be a link that the caller is asking about.
-    let resolved = given
-        .parent()
-        .zip(given.file_name())
-        .filter(|_| given.is_absolute())
-        .map(|(folder, name)| crate::home::resolve(folder).join(name));
-    let inside = resolved.as_deref().map_or(Ok(given), |path| path.strip_prefix(root).map_err(|_| outside()))?;
-    let mut parts = Vec::new();
-    for component in inside.components() {
-        match component {
-            Component::Normal(part) => parts.push(part.to_string_lossy()),
-            Component::CurDir => {}
-            Component::ParentDir if parts.pop().is_some() => {}
-            _ => return Err(outside()),
-        }
-    }
-    Ok(parts.join("/"))
 }
 
 impl fmt::Display for Report {
@@ -379,44 +239,5 @@ impl fmt::Display for Report {
         self.next_cursor
             .iter()
             .try_for_each(|cursor| write!(f, "\n{} in all; cursor {cursor} gives the next.", self.total))
-    }
-}
-
-impl fmt::Display for RepoReport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{} v{} at {}", self.identifier, self.version, one_line(&self.path))?;
-        write!(
-            f,
-            "  {}: {} read and {} processed of {}",
-            self.status,
-            self.read_files,
-            self.processed_files,
-            count(self.total_files, "file")
-        )?;
-        write!(f, "; {} skipped; {} tokens used", self.skipped_files, self.tokens_used)?;
-        self.error.iter().chain(&self.note).try_for_each(|text| write!(f, "\n  {text}"))?;
-        if let Some(path) = &self.first_lossy_file {
-            let (files, path) = (count(self.lossy_files, "file"), one_line(path));
-            write!(
-                f,
-                "\n  invalid bytes were replaced in {files}, such as {path}; `encoding` under [[repos]] may help"
-            )?;
-        }
-        self.skipped.iter().try_for_each(|file| write!(f, "\n  skipped {}: {}", one_line(&file.path), file.reason))
-    }
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct Shutdown {}
-
-impl Operation for Shutdown {
-    const NAME: &'static str = "shutdown";
-    const ABOUT: &'static str = "Stop the daemon.";
-    const EFFECT: Effect = Effect::Changes;
-    type Reply = u32;
-
-    async fn run(self, api: Api) -> Result<u32> {
-        api.core.shutdown.cancel();
-        Ok(std::process::id())
     }
 }

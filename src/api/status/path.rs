@@ -1,0 +1,90 @@
+//! What became of one path.
+
+use std::path::{Component, Path};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::api::Api;
+use crate::api::repos::Repo;
+use crate::code::filter::Filter;
+use crate::error::{Error, Result};
+use crate::names;
+use crate::text::count;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct FileReport {
+    pub path: String,
+    pub indexed: bool,
+    /// `indexed`, `pending`, `skipped`, `ignored` or `folder`
+    pub state: String,
+    pub reason: String,
+}
+
+impl Api {
+    pub(super) fn file_report(&self, repo: &Repo, asked: &str) -> Result<FileReport> {
+        let (library, root) = (self.library(), &repo.version.path);
+        let path = relative_path(root, asked)?;
+        let files = repo.collection.reading(&library.store)?.files;
+        let ignored = || {
+            Filter::new(root, &repo.version.exclude, &library.home.own_folders()).map(|filter| filter.explain(&path))
+        };
+        let skipped_folder = || files.skipped().find(|(folder, _)| Path::new(&path).starts_with(folder));
+        let (state, reason) = match files.get(&path).map(|file| &file.content) {
+            Some(Ok(content)) if content.lossy => (
+                "indexed",
+                "indexed, but it is not valid UTF-8, so some characters were replaced; set `encoding` under [[repos]]"
+                    .to_owned(),
+            ),
+            Some(Ok(content)) => ("indexed", format!("indexed as {}", content.language.name())),
+            Some(Err(reason)) => ("skipped", reason.clone()),
+            None if let Some(reason) = ignored()? => ("ignored", reason),
+            None if let Some((folder, reason)) = skipped_folder() => {
+                ("skipped", format!("its folder {folder} is skipped: {reason}"))
+            }
+            None if root.join(&path).is_dir() => (
+                "folder",
+                format!(
+                    "a folder with {}",
+                    count(files.below(&path).iter().filter(|file| file.content.is_ok()).count(), "indexed file")
+                ),
+            ),
+            None if repo.version.is_latest && root.join(&path).symlink_metadata().is_ok() => {
+                ("pending", "not read yet".to_owned())
+            }
+            None => {
+                return Err(names::not_found(
+                    "file",
+                    &path,
+                    &files.indexed().map(|(file, _)| file.path.as_str()).collect::<Vec<_>>(),
+                ));
+            }
+        };
+        Ok(FileReport { path, indexed: state == "indexed", state: state.to_owned(), reason })
+    }
+}
+
+/// A path as the index spells it, from one that is relative to the root or absolute.
+pub(in crate::api) fn relative_path(root: &Path, asked: &str) -> Result<String> {
+    let outside = || {
+        Error::invalid(format!("{} is outside the repository at {}.", crate::text::shorten(asked, 300), root.display()))
+    };
+    let given = Path::new(asked);
+    // The last part may be a link that the caller is asking about.
+    let resolved = given
+        .parent()
+        .zip(given.file_name())
+        .filter(|_| given.is_absolute())
+        .map(|(folder, name)| crate::home::resolve(folder).join(name));
+    let inside = resolved.as_deref().map_or(Ok(given), |path| path.strip_prefix(root).map_err(|_| outside()))?;
+    let mut parts = Vec::new();
+    for component in inside.components() {
+        match component {
+            Component::Normal(part) => parts.push(part.to_string_lossy()),
+            Component::CurDir => {}
+            Component::ParentDir if parts.pop().is_some() => {}
+            _ => return Err(outside()),
+        }
+    }
+    Ok(parts.join("/"))
+}
