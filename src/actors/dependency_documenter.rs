@@ -202,9 +202,8 @@ fn survey(core: &Core, mut versions: Vec<Uuid>) -> Result<Vec<Installed>> {
 
 /// Once for each version of a package: a failure is not paid for again unasked.
 fn allow_paid_embedding(library: &crate::index::Library, holding: &shelf::Holding) -> Result<()> {
-    let installed =
-        holding.unread.as_ref().map(|unread| &unread.dependency).or(holding.read.as_ref().map(|read| &read.dependency));
-    let Some((embedder, installed)) = library.embedder.as_ref().filter(|embedder| embedder.is_paid()).zip(installed)
+    let Some((embedder, installed)) =
+        library.embedder.as_ref().filter(|embedder| embedder.is_paid()).zip(holding.installed())
     else {
         return Ok(());
     };

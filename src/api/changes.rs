@@ -1,18 +1,17 @@
 //! `implement_task`, undo, and their routes.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::plans::Located;
+use super::plans::{Located, everywhere};
 use super::repos::Repo;
 use super::{Api, Effect, Operation};
 use crate::actors::implementer::change::{self, Order};
 use crate::actors::implementer::{self, Implementing, context};
-use crate::code::roots;
 use crate::edits::{Change, ChangeState, Edit, access, journal};
 use crate::error::{Error, Result};
 use crate::names::Intent;
@@ -103,10 +102,6 @@ impl Operation for ImplementTask {
 }
 
 impl Api {
-    fn own_root(&self) -> Option<PathBuf> {
-        roots::around(self.caller.folder.as_ref()?, &self.library().home).ok()
-    }
-
     fn check_may_edit(&self, root: &Path) -> Result<()> {
         self.check_may_see(root)?;
         access::check_root(root, self.own_root().as_deref(), &self.library().config)
@@ -147,13 +142,7 @@ impl Api {
         edits: Option<Vec<Edit>>,
         dry_run: bool,
     ) -> Result<Change> {
-        if let Some(task) = task.as_ref().map(Located::task).filter(|task| !task.status.is_open()) {
-            return Err(Error::conflict(format!(
-                "'{}' is {}. Move it to `todo` first to work on it again.",
-                task.title,
-                task.status.name()
-            )));
-        }
+        task.iter().try_for_each(|found| found.task().check_open())?;
         let Repo { version, collection, .. } = self.repo_to_edit(task.as_ref(), repo).await?;
         let task = task.map(|found| found.task().id);
         let order = Order { version, collection, task, job: None, dry_run };
@@ -275,7 +264,7 @@ impl Operation for ImplementById {
     type Reply = ChangeRecord;
 
     async fn run(self, api: Api) -> Result<ChangeRecord> {
-        let task = api.task_named(self.id, None, Some("*".to_owned()), Intent::Change).await?;
+        let task = api.task_named(self.id, None, everywhere(None), Intent::Change).await?;
         api.implement(Some(task), self.repo, self.edits, self.dry_run).await.map(Into::into)
     }
 }

@@ -8,13 +8,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::documents::refuse_secret;
 use super::file_records::{FileRecord, FileStatus, Tree};
 use super::page::{self, List};
 use super::repos::Repo;
 use super::status::relative_path;
 use super::task_routes::CreateTask;
 use super::{Api, Effect, Operation};
-use crate::code::{self, decode, scan, secrets};
+use crate::code::{self, decode, scan};
 use crate::error::{Error, Result};
 use crate::index::standing::Status;
 use crate::names::Intent;
@@ -194,9 +195,7 @@ impl PostFile {
         let text = decode::text(&bytes, None)
             .ok_or_else(|| Error::invalid("`content` is binary; only text is indexed."))?
             .text;
-        if secrets::is_secret_path(&path) || secrets::holds_private_key(&text) {
-            return Err(Error::forbidden(format!("{path} looks like a secret, and secrets are never indexed.")));
-        }
+        refuse_secret(&path, &text)?;
         library.store.durable.write(|tx| {
             supplied::add_posted_path(tx, repository, &path, self.is_directory)?;
             if self.is_directory {

@@ -311,11 +311,7 @@ impl Operation for IngestDocs {
             for holding in api.holdings(std::slice::from_ref(&known))? {
                 let url = holding.documentation_url();
                 url.iter().try_for_each(|url| site::check_address(url, &library.config.docs))?;
-                let installed = holding
-                    .unread
-                    .as_ref()
-                    .map(|installed| &installed.dependency)
-                    .or(holding.read.as_ref().map(|read| &read.dependency));
+                let installed = holding.installed();
                 let collections = [
                     installed.map(|installed| (Side::Installed, installed.id())),
                     Some((Side::Site, holding.wanted.id())),

@@ -160,7 +160,7 @@ fn read_document(file: &Path, max_bytes: u64) -> Result<(String, String)> {
     Ok((name, text))
 }
 
-fn refuse_secret(name: &str, text: &str) -> Result<()> {
+pub(super) fn refuse_secret(name: &str, text: &str) -> Result<()> {
     if secrets::is_secret_path(name) || secrets::holds_private_key(text) {
         return Err(Error::forbidden(format!("{name} looks like a secret, and secrets are never indexed.")));
     }

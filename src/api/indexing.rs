@@ -234,11 +234,7 @@ impl Api {
     fn forgotten(&self, asked: Option<String>) -> Result<Option<(Uuid, String, String)>> {
         let path = match &asked {
             Some(path) => self.absolute(path).map(|path| crate::home::resolve(&path)).ok(),
-            None => self
-                .caller
-                .folder
-                .as_ref()
-                .and_then(|folder| crate::code::roots::around(folder, &self.library().home).ok()),
+            None => self.own_root(),
         };
         self.library().store.durable.read(|tx| repos::forgotten(tx, asked.as_deref(), path.as_deref()))
     }

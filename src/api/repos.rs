@@ -167,6 +167,11 @@ impl Api {
         Ok(if path.is_absolute() { path } else { self.caller_folder()?.join(path) })
     }
 
+    /// The root of the project that the caller was started in.
+    pub(super) fn own_root(&self) -> Option<PathBuf> {
+        roots::around(self.caller.folder.as_ref()?, &self.library().home).ok()
+    }
+
     fn caller_folder(&self) -> Result<&Path> {
         self.caller.folder.as_deref().ok_or_else(|| {
             Error::invalid(

@@ -60,6 +60,11 @@ pub fn ingest(library: &Library, installed: &Installed) -> Result<()> {
 }
 
 impl Holding {
+    /// The version that is installed, whether or not it has been read.
+    pub fn installed(&self) -> Option<&Dependency> {
+        self.unread.as_ref().map(|unread| &unread.dependency).or(self.read.as_ref().map(|read| &read.dependency))
+    }
+
     pub fn documentation_url(&self) -> Option<String> {
         let stored =
             [&self.package, &self.read].into_iter().flatten().find_map(|package| package.documentation_url.clone());

@@ -103,6 +103,14 @@ impl Task {
             updated_at: now,
         }
     }
+
+    pub fn check_open(&self) -> Result<()> {
+        if self.status.is_open() {
+            return Ok(());
+        }
+        let (title, status) = (&self.title, self.status.name());
+        Err(Error::conflict(format!("'{title}' is {status}. Move it to `todo` first to work on it again.")))
+    }
 }
 
 /// Titles, keys and the like appear in every listing, so they are short.

@@ -9,6 +9,7 @@ use uuid::Uuid;
 use super::GuideRecord;
 use crate::actors::synthesizer;
 use crate::api::page::List;
+use crate::api::plans::everywhere;
 use crate::api::{Api, Effect, Operation};
 use crate::error::Result;
 use crate::names::{self, Intent, Named};
@@ -49,7 +50,7 @@ impl Operation for PostGuide {
     async fn run(self, api: Api) -> Result<GuideRecord> {
         let (repository, task, title) = match self.task_id {
             Some(task) => {
-                let found = api.task_named(task, None, self.repo.or(Some("*".to_owned())), Intent::Change).await?;
+                let found = api.task_named(task, None, everywhere(self.repo), Intent::Change).await?;
                 (
                     found.plan.repository_id,
                     Some(found.task().id),
@@ -87,9 +88,9 @@ impl Operation for ListGuides {
 
     async fn run(self, api: Api) -> Result<Self::Reply> {
         let task = match self.task_id {
-            Some(task) => Some(
-                api.task_named(task, None, self.repo.clone().or(Some("*".to_owned())), Intent::Read).await?.task().id,
-            ),
+            Some(task) => {
+                Some(api.task_named(task, None, everywhere(self.repo.clone()), Intent::Read).await?.task().id)
+            }
             None => None,
         };
         let repo = api.optional_repo(self.repo).await?;

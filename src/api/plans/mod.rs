@@ -88,6 +88,11 @@ pub fn task_among(asked: &str, candidates: &[Located], intent: Intent) -> Result
 /// The repository whose plans a name is looked for in; `None` is all.
 pub type Scope = Option<Uuid>;
 
+/// A route has no project of its own, so a name is looked for in all.
+pub fn everywhere(repo: Option<String>) -> Option<String> {
+    repo.or(Some("*".to_owned()))
+}
+
 impl Api {
     /// An id needs no repository, so none is registered for it.
     pub(super) async fn scope(&self, repo: Option<String>, named: Option<&str>, intent: Intent) -> Result<Scope> {

@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::read::select;
 use super::save::SaveTask;
 use super::views::{PlanView, TaskDetail, TaskView};
-use super::{Located, tasks_of};
+use super::{Located, everywhere, tasks_of};
 use crate::api::page::List;
 use crate::api::{Api, Effect, Operation};
 use crate::error::{Error, Result};
@@ -17,11 +17,6 @@ use crate::names::Intent;
 use crate::plans::draft::Draft;
 use crate::plans::{Plan, TaskStatus};
 use crate::store::{Tx, plans, rfc3339};
-
-/// A route has no project of its own, so a name is looked for in all.
-fn everywhere(repo: Option<String>) -> Option<String> {
-    repo.or(Some("*".to_owned()))
-}
 
 #[derive(Serialize, JsonSchema)]
 pub struct TaskRecord {

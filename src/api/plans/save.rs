@@ -201,12 +201,8 @@ fn check_claim(task: &Task, claimant: &str) -> Result<()> {
             task.status.name()
         ))
         .with("assignee", holder)),
-        None if !task.status.is_open() => Err(Error::conflict(format!(
-            "'{}' is {}. Move it to `todo` first to work on it again.",
-            task.title,
-            task.status.name()
-        ))),
-        _ => Ok(()),
+        Some(_) => Ok(()),
+        None => task.check_open(),
     }
 }
 

@@ -16,7 +16,6 @@ use super::{Api, Effect, Operation, page};
 use crate::actors::Child;
 use crate::actors::aggregator::{self, Aggregator, ServerHealth};
 use crate::actors::supervisor::Health;
-use crate::code::roots;
 use crate::error::Result;
 use crate::names::Intent;
 use crate::text::{count, one_line};
@@ -154,7 +153,7 @@ impl Api {
     /// The caller's own repository comes first.
     fn page_of_repos(&self, offset: usize) -> Result<(Vec<Repo>, usize)> {
         let mut versions = self.library().store.durable.read(|tx| self.visible_repos(tx))?;
-        let own = self.caller.folder.as_ref().and_then(|folder| roots::around(folder, &self.library().home).ok());
+        let own = self.own_root();
         versions.sort_by_key(|version| Some(&version.path) != own.as_ref());
         let total = versions.len();
         Ok((
