@@ -13,6 +13,7 @@ use super::{Api, Effect, Operation};
 use crate::error::{Error, Result};
 use crate::graph::{FileIndex, Graph};
 use crate::index::Side;
+use crate::names::Intent;
 use crate::search::query::check_size;
 use crate::store::supplied::{self, Summary};
 use crate::store::{self};
@@ -56,7 +57,7 @@ impl Operation for AddSummary {
 
     async fn run(self, api: Api) -> Result<SummaryRecord> {
         check_size("summary", &self.summary_text)?;
-        let (tree, path) = api.file(self.id, self.repo).await?;
+        let (tree, path) = api.file(self.id, self.repo, Intent::Change).await?;
         let summary = Summary {
             id: Uuid::new_v4(),
             hash: tree.hash(&path),
@@ -90,7 +91,7 @@ impl Operation for ListSummaries {
     type Reply = List<SummaryRecord>;
 
     async fn run(self, api: Api) -> Result<Self::Reply> {
-        let (tree, path) = api.file(self.id, self.repo).await?;
+        let (tree, path) = api.file(self.id, self.repo, Intent::Read).await?;
         api.blocking(move |api| {
             let all = api
                 .library()
@@ -139,7 +140,7 @@ impl Operation for AddEdge {
     type Reply = EdgeRecord;
 
     async fn run(self, api: Api) -> Result<EdgeRecord> {
-        let (tree, source) = api.file(self.id, self.repo).await?;
+        let (tree, source) = api.file(self.id, self.repo, Intent::Change).await?;
         api.blocking(move |api| {
             let missing = || {
                 Error::not_found(format!(
@@ -173,7 +174,7 @@ impl Operation for ListEdges {
 
     async fn run(self, api: Api) -> Result<Self::Reply> {
         let ListSummaries { id, repo, limit, cursor } = self.0;
-        let (Tree { repo, .. }, path) = api.file(id, repo).await?;
+        let (Tree { repo, .. }, path) = api.file(id, repo, Intent::Read).await?;
         api.blocking(move |api| {
             let graph = api.library().graph(&repo.version, &repo.collection)?;
             let file = graph.files.position(&path);

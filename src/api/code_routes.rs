@@ -263,7 +263,7 @@ impl Operation for GetFile {
     type Reply = FileRecord;
 
     async fn run(self, api: Api) -> Result<FileRecord> {
-        let (tree, path) = api.file(self.id, self.repo).await?;
+        let (tree, path) = api.file(self.id, self.repo, Intent::Read).await?;
         tree.record(&path)
     }
 }
@@ -279,7 +279,7 @@ impl Operation for SyncFile {
     type Reply = FileRecord;
 
     async fn run(self, api: Api) -> Result<FileRecord> {
-        let (tree, path) = api.file(self.0.id, self.0.repo).await?;
+        let (tree, path) = api.file(self.0.id, self.0.repo, Intent::Change).await?;
         tree.repo.collection.mark_path(Path::new(&path));
         let tree = api.tree(tree.repo).await?;
         let mut record = tree.record(&path)?;

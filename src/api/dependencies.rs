@@ -18,7 +18,7 @@ use crate::deps::shelf::Holding;
 use crate::deps::{Dependency, Manager, Origin, naming, normalise_python_name, private_registry};
 use crate::error::{Code, Error, Result};
 use crate::index::Side;
-use crate::names::{self, fold};
+use crate::names::{self, Intent, fold};
 use crate::store::{packages, progress};
 
 #[derive(Serialize, JsonSchema)]
@@ -129,8 +129,8 @@ impl Api {
         self.dependency_records(&[known])?.pop().ok_or_else(|| Error::internal("The dependency has no record."))
     }
 
-    async fn catalogue(&self, repo: Option<String>) -> Result<(Vec<Known>, Vec<String>)> {
-        let repo = self.optional_repo(repo).await?;
+    async fn catalogue(&self, repo: Option<String>, intent: Intent) -> Result<(Vec<Known>, Vec<String>)> {
+        let repo = self.optional_repo(repo, intent).await?;
         let (is_one, repos) = (repo.is_some(), self.repos_in(repo).await?);
         let is_read = self.catch_up(&repos, READING_PATIENCE).await;
         let (mut known, mut problems) = self.blocking(move |api| api.known_dependencies(&repos)).await?;
@@ -141,8 +141,8 @@ impl Api {
         Ok((known, problems))
     }
 
-    async fn one_dependency(&self, which: WhichDependency, effect: Effect) -> Result<Known> {
-        let (known, _) = self.catalogue(which.repo).await?;
+    async fn one_dependency(&self, which: WhichDependency, intent: Intent) -> Result<Known> {
+        let (known, _) = self.catalogue(which.repo, intent).await?;
         let dependencies: Vec<&Dependency> = known.iter().map(|known| &known.entry.dependency).collect();
         let (positions, resolved_from) = naming::named(&which.id, &dependencies)?;
         let mut matches: Vec<&Dependency> = positions.iter().map(|&position| dependencies[position]).collect();
@@ -158,7 +158,8 @@ impl Api {
         let names: Vec<String> = matches.iter().map(choice).collect();
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
         match positions.first() {
-            Some(&position) if names.len() == 1 && (resolved_from.is_none() || effect == Effect::Reads) => {
+            Some(&position) if names.len() == 1 && (resolved_from.is_none() || intent == Intent::Read) => {
+                self.note_guess(resolved_from.as_ref());
                 Ok(known[position].clone())
             }
             _ if names.len() == 1 => Err(names::not_found("package", &which.id, &names)),
@@ -194,7 +195,7 @@ impl Operation for ListDependencies {
     type Reply = DependencyList;
 
     async fn run(self, api: Api) -> Result<DependencyList> {
-        let (mut known, problems) = api.catalogue(self.repo.clone()).await?;
+        let (mut known, problems) = api.catalogue(self.repo.clone(), Intent::Read).await?;
         api.blocking(move |api| {
             known.retain(|Known { entry: Entry { dependency, .. }, .. }| {
                 self.name.as_ref().is_none_or(|name| {
@@ -288,7 +289,7 @@ impl Operation for WhichDependency {
     type Reply = DependencyRecord;
 
     async fn run(self, api: Api) -> Result<DependencyRecord> {
-        let known = api.one_dependency(self, Self::EFFECT).await?;
+        let known = api.one_dependency(self, Intent::Read).await?;
         api.blocking(|api| api.dependency_record(known)).await
     }
 }
@@ -305,7 +306,7 @@ impl Operation for IngestDocs {
     type Reply = DependencyRecord;
 
     async fn run(self, api: Api) -> Result<DependencyRecord> {
-        let known = api.one_dependency(self.0, Self::EFFECT).await?;
+        let known = api.one_dependency(self.0, Intent::Change).await?;
         api.blocking(move |api| {
             let library = api.library();
             for holding in api.holdings(std::slice::from_ref(&known))? {

@@ -292,7 +292,7 @@ impl Operation for SearchDependencyDocs {
     type Reply = DocList;
 
     async fn run(self, api: Api) -> Result<DocList> {
-        let repo = api.optional_repo(self.repo).await?;
+        let repo = api.optional_repo(self.repo, Intent::Read).await?;
         let found =
             SearchDocs { query: self.q, package: self.package, repo: None, limit: self.limit, cursor: self.cursor }
                 .search(&api, repo)

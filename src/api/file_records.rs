@@ -130,10 +130,10 @@ impl Api {
     }
 
     /// Finds a file by its id in any repository, or by its path in `repo`.
-    pub(super) async fn file(&self, asked: String, repo: Option<String>) -> Result<(Tree, String)> {
+    pub(super) async fn file(&self, asked: String, repo: Option<String>, intent: Intent) -> Result<(Tree, String)> {
         let repo = match Uuid::try_parse(&asked) {
             Ok(id) => self.blocking(move |api| api.repo_holding(id)).await?,
-            Err(_) => self.known_repo(repo, Intent::Read).await?,
+            Err(_) => self.known_repo(repo, intent).await?,
         };
         let tree = self.tree(repo).await?;
         self.blocking(move |_| {

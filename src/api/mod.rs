@@ -148,8 +148,16 @@ impl Handler {
 
 async fn answer<T: Operation>(api: Api, arguments: Value, text: fn(&T::Reply) -> String) -> Result<Answer> {
     crate::faults::point(T::NAME);
+    let guessed = Arc::clone(&api.guessed);
     let reply = arguments::parse::<T>(arguments)?.run(api).await?;
-    Ok(Answer { text: text(&reply), data: to_json(reply) })
+    let mut answer = Answer { text: text(&reply), data: to_json(reply) };
+    if let Some((asked, fields)) = guessed.get().zip(answer.data.as_object_mut())
+        && !fields.contains_key("resolved_from")
+    {
+        fields.insert("resolved_from".to_owned(), asked.as_str().into());
+        answer.text += &format!("\nResolved from '{asked}'.");
+    }
+    Ok(answer)
 }
 
 /// Who is asking.
@@ -169,6 +177,8 @@ pub struct Api {
     caller: Caller,
     /// The id that this call has if it becomes a job, and the digest by which a repeat finds it.
     call: (uuid::Uuid, crate::code::Hash),
+    /// The first name in this call that was only nearly right.
+    guessed: Arc<OnceLock<String>>,
 }
 
 impl Api {
@@ -179,6 +189,7 @@ impl Api {
             registry: Arc::default(),
             caller: Caller::default(),
             call: Default::default(),
+            guessed: Arc::default(),
         }
     }
 
@@ -191,10 +202,8 @@ impl Api {
     pub async fn call(&self, handler: &Handler, mut arguments: Value) -> Result<jobs::Outcome> {
         arguments::coerce(&mut arguments, handler.schema());
         let key = crate::code::hash(format!("{} {arguments} {:?}", handler.name, self.caller).as_bytes());
-        let outcome = self
-            .jobs
-            .run(key, handler.joins_at_once, |id| (handler.run)(Self { call: (id, key), ..self.clone() }, arguments))
-            .await;
+        let start = |id| (handler.run)(Self { call: (id, key), guessed: Arc::default(), ..self.clone() }, arguments);
+        let outcome = self.jobs.run(key, handler.joins_at_once, start).await;
         if handler.effect != Effect::Reads && !matches!(outcome, Ok(jobs::Outcome::Running(_))) {
             self.mark_stored_job_delivered(key).await;
         }
@@ -213,6 +222,13 @@ impl Api {
     async fn blocking<T: Send + 'static>(&self, work: impl FnOnce(&Api) -> Result<T> + Send + 'static) -> Result<T> {
         let api = self.clone();
         crate::threads::blocking(move || work(&api)).await
+    }
+
+    /// The reply will then have `resolved_from`, even if its type has no such field.
+    fn note_guess(&self, resolved_from: Option<&String>) {
+        if let Some(asked) = resolved_from {
+            self.guessed.get_or_init(|| asked.clone());
+        }
     }
 
     fn may_see(&self, path: &Path) -> bool {

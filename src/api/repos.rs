@@ -129,6 +129,7 @@ impl Api {
             [_, _, ..] => return Err(names::ambiguous("repository", name, by_folder_name)),
             _ => names::resolve("repository", name, &all, intent).map(|found| (found.item, found.resolved_from))?,
         };
+        self.note_guess(resolved_from.as_ref());
         Ok(Repo { resolved_from, ..self.opened(version)? })
     }
 

@@ -129,9 +129,9 @@ impl Shelf {
 }
 
 impl Api {
-    pub(super) async fn optional_repo(&self, asked: Option<String>) -> Result<Option<Repo>> {
+    pub(super) async fn optional_repo(&self, asked: Option<String>, intent: Intent) -> Result<Option<Repo>> {
         match asked.filter(|asked| asked != "*") {
-            Some(asked) => self.repo(Some(asked), Intent::Read).await.map(Some),
+            Some(asked) => self.repo(Some(asked), intent).await.map(Some),
             None => Ok(None),
         }
     }

@@ -57,11 +57,9 @@ impl Operation for PostGuide {
                     self.title.unwrap_or_else(|| found.task().title.clone()),
                 )
             }
-            None => (
-                api.optional_repo(self.repo).await?.map(|repo| repo.version.repository_id),
-                None,
-                self.title.unwrap_or_default(),
-            ),
+            None => {
+                (api.scope(everywhere(self.repo), None, Intent::Change).await?, None, self.title.unwrap_or_default())
+            }
         };
         let title = label("title", &title)?;
         match self.content {
@@ -93,7 +91,7 @@ impl Operation for ListGuides {
             }
             None => None,
         };
-        let repo = api.optional_repo(self.repo).await?;
+        let repo = api.optional_repo(self.repo, Intent::Read).await?;
         api.settle(&api.repos_in(repo.clone()).await?).await;
         api.blocking(move |api| {
             let mut all = api.visible_guides(repo.map(|repo| repo.version.repository_id))?;
@@ -135,6 +133,7 @@ impl Operation for GetGuide {
         let found = api
             .blocking(move |api| names::resolve("guide", &self.id, &api.visible_guides(None)?, Intent::Read))
             .await?;
+        api.note_guess(found.resolved_from.as_ref());
         api.current_guide(found.item.id).await
     }
 }

@@ -11,6 +11,7 @@ use crate::api::page::{self, List};
 use crate::api::repos::READING_PATIENCE;
 use crate::api::{Api, Effect, Operation};
 use crate::error::Result;
+use crate::names::Intent;
 use crate::plans::guide::{Excerpt, SourceKind};
 use crate::text;
 
@@ -52,7 +53,7 @@ impl Operation for SearchGuides {
         let limit = self.limit.or(NonZeroU32::new(10));
         // One more than the page, to know whether there is another.
         let count = page::offset(self.cursor.as_deref())? + page::list_length(limit) + 1;
-        let repo = api.optional_repo(self.repo).await?;
+        let repo = api.optional_repo(self.repo, Intent::Read).await?;
         let (repos, mut lists) = (api.repos_in(repo.clone()).await?, Vec::new());
         if self.r#type != Some(ItemType::Chunk) {
             let mut seen = std::collections::HashSet::new();

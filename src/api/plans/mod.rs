@@ -117,7 +117,8 @@ impl Api {
     pub(super) fn find_plan(&self, tx: &Tx, scope: Scope, asked: &str, intent: Intent) -> Result<Resolved<Plan>> {
         match Uuid::try_parse(asked).ok().map(|id| plans::plan(tx, id)).transpose()?.flatten() {
             Some(item) if self.may_see_repository(tx, item.repository_id) => Ok(Resolved { item, resolved_from: None }),
-            _ => names::resolve("plan", asked, &self.plans_in(tx, scope)?, intent),
+            _ => names::resolve("plan", asked, &self.plans_in(tx, scope)?, intent)
+                .inspect(|found| self.note_guess(found.resolved_from.as_ref())),
         }
     }
 
@@ -139,7 +140,8 @@ impl Api {
         intent: Intent,
     ) -> Result<Located> {
         let Ok(id) = Uuid::try_parse(asked) else {
-            return task_among(asked, &self.tasks_in(tx, scope, plan, intent)?, intent);
+            return task_among(asked, &self.tasks_in(tx, scope, plan, intent)?, intent)
+                .inspect(|found| self.note_guess(found.resolved_from.as_ref()));
         };
         let plan = plans::plan_of_task(tx, id)?.filter(|plan| self.may_see_repository(tx, plan.repository_id));
         let found =

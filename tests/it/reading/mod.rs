@@ -8,6 +8,7 @@ mod discovery;
 mod errors;
 mod local_model;
 mod mcp_clients;
+mod near_names;
 mod queries;
 mod secrets;
 mod tool_schemas;
