@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::plans::{Located, everywhere};
 use super::repos::Repo;
-use super::{Api, Effect, Operation};
+use super::{Api, Effect, Operation, page};
 use crate::actors::implementer::change::{self, Order};
 use crate::actors::implementer::{self, Implementing, context};
 use crate::edits::{Change, ChangeState, Edit, access, journal};
@@ -53,7 +53,7 @@ pub struct ChangeView {
 
 impl ChangeView {
     pub fn new(mut change: Change, max_bytes: usize) -> Self {
-        let whole_bytes = super::page::json_bytes(&change);
+        let whole_bytes = page::json_bytes(&change);
         if let Some(tests) = &mut change.tests {
             // A test run ends with its verdict.
             let kept = if tests.passed { max_bytes / 20 } else { max_bytes / 3 };
@@ -65,8 +65,8 @@ impl ChangeView {
         change.warnings.truncate((max_bytes / 2_000).max(1));
         let callers_each = (max_bytes / 500 / change.warnings.len().max(1)).max(1);
         change.warnings.iter_mut().for_each(|orphaned| orphaned.callers.truncate(callers_each));
-        change.diff = text::shorten(&diff, max_bytes.saturating_sub(super::page::json_bytes(&change))).into_owned();
-        Self { is_cut: super::page::json_bytes(&change) != whole_bytes, total_files, total_warnings, change }
+        change.diff = page::shorten(&diff, max_bytes.saturating_sub(page::json_bytes(&change))).into_owned();
+        Self { is_cut: page::json_bytes(&change) != whole_bytes, total_files, total_warnings, change }
     }
 }
 
@@ -158,17 +158,7 @@ impl Api {
             }
             (None, None) => Err(Error::invalid("Give `edits`, a `task`, or `undo`.")),
             (None, Some(task)) if self.library().llm.is_none() => {
-                let gathered = context::gather(&self.core, &order, task, CONTEXT_TOKENS).await?;
-                let quoted: String = gathered
-                    .items
-                    .iter()
-                    .map(|item| format!("\n\n{}\n{}", one_line(&item.source), text::fenced(&item.text)))
-                    .collect();
-                let message = format!(
-                    "No [llm] is configured, so write the edits yourself and call again with `edits`.\n\nThe task: {}{quoted}",
-                    text::shorten(&gathered.task, 1_000)
-                );
-                Err(Error::not_configured(message).with("context", gathered.items))
+                Err(ask_for_edits(context::gather(&self.core, &order, task, CONTEXT_TOKENS).await?))
             }
             (None, Some(task)) => {
                 let input = implementer::Input {
@@ -231,6 +221,30 @@ impl Api {
         })
         .await
     }
+}
+
+/// An error's body holds its text, so each item counts twice. Those that do not fit are only named.
+fn ask_for_edits(gathered: context::Gathered) -> Error {
+    const OTHERS_BYTES: usize = 500;
+    let mut message = format!(
+        "No [llm] is configured, so write the edits yourself and call again with `edits`.\n\nThe task: {}",
+        page::shorten(&gathered.task, 1_000)
+    );
+    let (mut quoted, mut others) = (Vec::new(), Vec::new());
+    for item in &gathered.items {
+        let quote = format!("\n\n{}\n{}", one_line(&item.source), text::fenced(&item.text));
+        // The last term covers the names of the others, and the rest of the body.
+        if page::json_bytes(&(&message, &quoted, &quote, item)) + OTHERS_BYTES + 200 < page::MAX_REPLY_BYTES {
+            message += &quote;
+            quoted.push(item);
+        } else {
+            others.push(one_line(&item.source));
+        }
+    }
+    if !others.is_empty() {
+        message += &format!("\n\nAlso relevant: {}", page::shorten(&others.join(", "), OTHERS_BYTES));
+    }
+    Error::not_configured(message).with("context", quoted)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,12 +1,15 @@
 //! Cuts a list to a size, and says how to get the rest.
 
+use std::borrow::Cow;
 use std::num::NonZeroU32;
 
 use serde::Serialize;
 
 use crate::error::{Error, Result};
 
-/// Leaves room for the rest of a reply within 8 KB.
+/// For a tool's text, and again for its data, unless more is asked for.
+pub const MAX_REPLY_BYTES: usize = 8_000;
+/// Leaves room for the rest of a reply.
 pub const DEFAULT_LIST_BYTES: usize = 6_500;
 
 pub fn bad_cursor() -> Error {
@@ -25,6 +28,25 @@ pub fn next_cursor(end: usize, total: usize) -> Option<String> {
 
 pub fn json_bytes(value: &impl Serialize) -> usize {
     serde_json::to_vec(value).map_or(0, |json| json.len())
+}
+
+/// The longest prefix that takes at most `max_bytes` as a JSON string. Escapes can double the size of code.
+pub fn prefix(text: &str, max_bytes: usize) -> &str {
+    let mut bytes = 0;
+    let is_over = |(_, c): &(usize, char)| {
+        bytes += match c {
+            '"' | '\\' | '\n' | '\r' | '\t' => 2,
+            ..' ' => 6,
+            c => c.len_utf8(),
+        };
+        bytes > max_bytes
+    };
+    text.char_indices().find(is_over).map_or(text, |(end, _)| &text[..end])
+}
+
+/// Like [`prefix`], with an ellipsis where something was cut.
+pub fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    crate::text::shorten(text, prefix(text, max_bytes).len())
 }
 
 /// As many items as fit, but at least one. The rest are never made.

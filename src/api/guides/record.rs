@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use uuid::Uuid;
 
-use crate::api::Api;
 use crate::api::repos::{READING_PATIENCE, Repo};
+use crate::api::{Api, page};
 use crate::error::{Error, Result};
 use crate::plans::guide::{Excerpt, Guide, GuideKind, SourceKind};
 use crate::store::{self, contents, guides};
@@ -27,6 +27,8 @@ pub struct GuideRecord {
     stale: bool,
     citations: Vec<Citation>,
     source_chunk_ids: Vec<Uuid>,
+    /// More than are listed, if a tool's reply has no room for them
+    total_citations: usize,
     created_at: String,
 }
 
@@ -42,9 +44,16 @@ struct Citation {
 }
 
 impl GuideRecord {
+    /// The content gets `max_bytes`, and the citations half as much again.
     pub(in crate::api) fn cut_to(mut self, max_bytes: usize) -> Self {
-        self.content_is_cut = self.content.len() > max_bytes;
-        self.content.truncate(self.content.floor_char_boundary(max_bytes));
+        let kept = page::prefix(&self.content, max_bytes).len();
+        self.content_is_cut = kept < self.content.len();
+        self.content.truncate(kept);
+        while page::json_bytes(&(&self.citations, &self.source_chunk_ids)) > max_bytes / 2
+            && self.citations.pop().is_some()
+        {
+            self.source_chunk_ids.pop();
+        }
         self
     }
 }
@@ -67,6 +76,7 @@ impl Api {
             content_is_cut: false,
             stale: citations.iter().any(|citation| citation.stale),
             source_chunk_ids: citations.iter().map(|citation| citation.chunk_id).collect(),
+            total_citations: citations.len(),
             citations,
             created_at: store::rfc3339(guide.created_at),
         })
@@ -166,9 +176,14 @@ impl fmt::Display for GuideRecord {
                 None => {}
             }
         }
+        if self.citations.len() < self.total_citations {
+            let stale = if self.stale { "; some are stale" } else { "" };
+            writeln!(f, "{} citations in all{stale}.", self.total_citations)?;
+        }
         write!(f, "\n{}", self.content.trim_end())?;
-        if self.content_is_cut {
-            write!(f, "…\n`wellread guide --show {}` gives all of it.", self.id)
+        f.write_str(if self.content_is_cut { "…" } else { "" })?;
+        if self.content_is_cut || self.citations.len() < self.total_citations {
+            write!(f, "\n`wellread guide --show {}` gives all of it.", self.id)
         } else {
             Ok(())
         }

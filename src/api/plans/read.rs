@@ -1,5 +1,6 @@
 //! `get_tasks`.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use clap::Args;
@@ -145,7 +146,13 @@ impl Operation for GetTasks {
                 let named =
                     self.plan.as_deref().map(|plan| api.find_plan(tx, scope, plan, Intent::Read)).transpose()?;
                 let all = select(api.tasks_in(tx, scope, self.plan.as_deref(), Intent::Read)?, self.status, self.ready);
-                let tasks = page::fit(all.iter().skip(offset).map(|found| TaskView::of(tx, found, text_bytes)), room)?;
+                // The first task of a plan also pays for that plan's entry.
+                let mut seen = HashSet::new();
+                let listed = all.iter().skip(offset).map(|found| {
+                    let plan = seen.insert(found.plan.id).then_some((found.plan.id, &found.plan.title));
+                    Ok((TaskView::of(tx, found, text_bytes)?, plan))
+                });
+                let tasks: Vec<TaskView> = page::fit(listed, room)?.into_iter().map(|(task, _)| task).collect();
                 let mut plans =
                     named.as_ref().map_or_else(|| api.plans_in(tx, scope), |named| Ok(vec![named.item.clone()]))?;
                 plans.retain(|plan| tasks.is_empty() || tasks.iter().any(|task| task.plan == plan.id));

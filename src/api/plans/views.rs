@@ -9,10 +9,11 @@ use uuid::Uuid;
 use super::Located;
 use crate::api::changes::ChangeView;
 use crate::api::guides::GuideRecord;
+use crate::api::page::shorten;
 use crate::error::Result;
 use crate::plans::{Plan, TaskStatus};
 use crate::store::{Tx, plans, rfc3339};
-use crate::text::{one_line, shorten};
+use crate::text::one_line;
 
 /// In a list; one task alone has all of it.
 pub const LISTED_TEXT_BYTES: usize = 200;

@@ -10,6 +10,7 @@ mod local_model;
 mod mcp_clients;
 mod near_names;
 mod queries;
+mod reply_sizes;
 mod secrets;
 mod tool_schemas;
 
