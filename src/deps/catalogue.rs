@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use uuid::Uuid;
 
-use super::{Dependency, Origin, manifests};
+use super::{Dependency, Manager, Origin, manifests};
 use crate::code::language::Language;
 use crate::code::role::Role;
 use crate::code::scan::Stamp;
@@ -134,6 +134,17 @@ impl Catalogue {
             .entries
             .sort_by(|a, b| (!a.dependency.is_direct, &a.dependency).cmp(&(!b.dependency.is_direct, &b.dependency)));
         catalogue
+    }
+
+    /// The real name of the package that the file at `path` imports as `name`, if its nearest manifest renames one so.
+    pub fn behind_alias(&self, manager: Manager, path: &str, name: &str) -> Option<&str> {
+        // Rust spells a crate's hyphens as underscores.
+        let is_it = |key: &str| key == name || (manager == Manager::Cargo && key.replace('-', "_") == name);
+        let nearest = (self.entries.iter().map(|entry| &entry.dependency))
+            .filter(|it| it.is_direct && it.manager == manager && Path::new(path).starts_with(&it.member))
+            .filter(|it| is_it(it.alias.as_ref().unwrap_or(&it.name)))
+            .max_by_key(|it| it.member.len())?;
+        nearest.alias.is_some().then_some(&nearest.name)
     }
 
     /// Each version of each package once.

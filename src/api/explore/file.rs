@@ -10,6 +10,7 @@ use crate::api::Api;
 use crate::api::repos::Repo;
 use crate::code::outline::{Definition, Kind};
 use crate::code::role::Role;
+use crate::deps::Manager;
 use crate::error::{Error, Result};
 use crate::graph::{Explorer, FileIndex, Graph, Link, resolves_imports, summary};
 use crate::store::supplied;
@@ -53,7 +54,7 @@ struct Imported {
     path: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     package: Option<String>,
-    /// As written, if it did not resolve
+    /// As written, if it did not resolve or is an alias of `package`
     #[serde(skip_serializing_if = "Option::is_none")]
     module: Option<String>,
     /// The file that re-exports it
@@ -138,8 +139,10 @@ pub(super) fn view(
             end_line: found.last_line,
         })
     };
+    let mut imported = imports(graph, file, &supplied);
+    name_real_packages(api, repo, path, content.language.name(), &mut imported)?;
     let view = FileView {
-        imports: pages.take("imports", &imports(graph, file, &supplied), 35, |imported| Ok(imported.clone()))?,
+        imports: pages.take("imports", &imported, 35, |imported| Ok(imported.clone()))?,
         tests: pages.take("tests", &tests, 12, |&test| Ok(path_of(test)))?,
         imported_by: pages.take(
             "imported_by",
@@ -187,6 +190,21 @@ fn imports(graph: &Graph, file: FileIndex, supplied: &[(FileIndex, FileIndex)]) 
     all
 }
 
+fn name_real_packages(api: &Api, repo: &Repo, path: &str, language: &str, imports: &mut [Imported]) -> Result<()> {
+    let manager = match language {
+        "javascript" | "typescript" | "tsx" => Manager::Npm,
+        "rust" => Manager::Cargo,
+        _ => return Ok(()),
+    };
+    let catalogue = api.core.catalogues.current(api.library(), &repo.version, &repo.collection)?;
+    for import in imports {
+        if let Some(real) = import.package.as_ref().and_then(|name| catalogue.behind_alias(manager, path, name)) {
+            import.module = import.package.replace(real.to_owned());
+        }
+    }
+    Ok(())
+}
+
 impl fmt::Display for FileView {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", one_line(&self.path), self.summary)?;
@@ -211,6 +229,7 @@ impl fmt::Display for FileView {
             match (&imported.via, imported.kind) {
                 (Some(via), _) => format!("{name} (via {via})"),
                 (None, "file") => name.to_owned(),
+                (None, "package") if let Some(alias) = &imported.module => format!("{name} (package, as {alias})"),
                 (None, kind) => format!("{name} ({kind})"),
             }
         })?;

@@ -53,6 +53,15 @@ fn a_package_installed_later_is_picked_up() {
 }
 
 #[test]
+fn an_alias_finds_the_documentation_under_its_real_name() {
+    let world = World::new("//- package.json\n{\"dependencies\": {\"old-ui\": \"npm:@acme/ui@1.4.0\"}}");
+    install_npm(&world, "node_modules/old-ui", "@acme/ui", "1.4.0", "walrus");
+    for package in ["old-ui", "@acme/ui"] {
+        assert_eq!(answering(&world, &["walrus", "--package", package]), ["@acme/ui 1.4.0"]);
+    }
+}
+
+#[test]
 fn a_transitive_package_is_read_when_it_is_named() {
     let world = World::new(
         r#"//- package.json

@@ -72,6 +72,30 @@ fn scripts_import_by_compiled_name_by_require_and_from_workspace_packages() {
 }
 
 #[test]
+fn an_import_of_an_alias_names_the_real_package() {
+    let world = World::new(
+        r#"//- package.json
+{"dependencies": {"old-ui": "npm:@acme/ui@^1"}}
+//- cart.ts
+import { Button } from 'old-ui/button';
+//- admin/package.json
+{"dependencies": {"old-ui": "^3"}}
+//- admin/page.ts
+import 'old-ui';
+//- Cargo.toml
+package.name = "shop"
+dependencies.old-ui = { package = "widgets", version = "1" }
+//- src/lib.rs
+use old_ui::Button;
+"#,
+    );
+    assert_eq!(imports(&world, "cart.ts"), ["package @acme/ui"]);
+    assert_eq!(explore(&world, "cart.ts")["imports"][0]["module"], "old-ui");
+    assert_eq!(imports(&world, "admin/page.ts"), ["package old-ui"]);
+    assert_eq!(imports(&world, "src/lib.rs"), ["package widgets"]);
+}
+
+#[test]
 fn python_imports_follow_packages_not_namesakes() {
     let world = World::new(
         "//- src/store/__init__.py\nA = 1\n//- src/store/tax.py\nB = 1\n//- src/store/unused.py\nC = 1\n\
