@@ -6,19 +6,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use serde_json::{Value, json};
 
 use super::{Setup, is, service};
-use crate::support::{Reply, World, assert_mentions, column};
-
-/// The subset of JSON Schema that all MCP clients accept.
-fn assert_flat(schema: &Value) {
-    for banned in ["oneOf", "anyOf", "allOf", "not", "$ref", "$defs", "definitions", "format", "enum", "items"] {
-        assert!(schema.get(banned).is_none(), "{schema} uses {banned}");
-    }
-    assert!(["object", "string", "integer", "boolean"].iter().any(|kind| schema["type"] == *kind), "{schema}");
-    schema["properties"].as_object().into_iter().flatten().for_each(|(_, property)| assert_flat(property));
-    for name in schema["required"].as_array().into_iter().flatten() {
-        assert!(schema["properties"].get(name.as_str().unwrap()).is_some(), "{schema} requires the unknown {name}");
-    }
-}
+use crate::support::{Reply, World, assert_mentions, column, lint_tool};
 
 #[test]
 fn four_tools_with_flat_schemas_appear_only_when_configured() {
@@ -28,10 +16,7 @@ fn four_tools_with_flat_schemas_appear_only_when_configured() {
     let added: Vec<&Value> =
         all.as_array().unwrap().iter().filter(|tool| !usual.iter().any(|name| tool["name"] == *name)).collect();
     assert_eq!(column(&json!(added), "name"), ["run_pipeline", "get_pipeline_run", "get_project", "find_work_item"]);
-    for tool in added {
-        assert_eq!((&tool["inputSchema"]["type"], &tool["outputSchema"]), (&json!("object"), &Value::Null));
-        assert_flat(&tool["inputSchema"]);
-    }
+    added.into_iter().for_each(lint_tool);
     assert!(setup.fake.received().is_empty());
     assert_eq!(plain.error(&["pipeline", "run", "docs"])["code"], "not_configured");
 }

@@ -2,14 +2,10 @@ use std::io::Write;
 use std::os::unix::net::UnixStream;
 
 use rustix::process::{Pid, Signal, kill_process};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::fixtures::*;
-use crate::support::{assert_mentions, column, wait_for, wait_until};
-
-fn is_alive(pid: &Value) -> bool {
-    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
-}
+use crate::support::{assert_mentions, column, hello, is_alive, wait_for, wait_until};
 
 #[test]
 fn one_hangs_one_exits_and_one_still_answers() {
@@ -49,11 +45,9 @@ fn clients_share_one_child_whose_whole_group_ends_with_the_daemon() {
     let world = serving(&[("wiki", with(searching("cart"), "has_child", true), "")]);
     ask(&world, "cart");
     let socket = world.json(&["status"])["sockets"]["mcp"].take();
-    let hello =
-        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
     let call = json!({"name": "gather_context", "arguments": {"prompt": "cart", "repo": world.repo}});
     let messages = [
-        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}),
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello("2025-06-18")}),
         json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
         json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call}),
     ];

@@ -1,11 +1,7 @@
 //! Each manifest and lockfile, in each way that people save it.
 
 use super::assert_catalogue;
-use crate::support::World;
-
-fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect()
-}
+use crate::support::{World, utf16};
 
 #[track_caller]
 fn assert_reads(fixture: &str, expected: &[&str]) {

@@ -8,6 +8,7 @@ mod routes;
 
 use serde_json::Value;
 
+use crate::docs::fixtures::docs;
 use crate::support::{World, wait_for};
 
 fn listing(world: &World) -> Value {
@@ -44,13 +45,6 @@ fn assert_catalogue(world: &World, expected: &[&str]) {
     expected.sort_unstable();
     assert_eq!(listing["problems"], serde_json::json!([]));
     assert_eq!(lines(world, &listing), expected);
-}
-
-/// A complete answer of `search_docs`.
-#[track_caller]
-fn docs(world: &World, arguments: &[&str]) -> Value {
-    let arguments = [&["docs"], arguments].concat();
-    wait_for("a complete answer", || Some(world.json(&arguments)).filter(|reply| reply["complete"] == true))
 }
 
 /// Each hit's `package version`, once.

@@ -3,6 +3,6 @@
 mod asking;
 mod crawling;
 mod documents;
-mod fixtures;
+pub mod fixtures;
 mod reference;
 mod searching;

@@ -1,17 +1,12 @@
 //! Where edits may go.
 
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::os::unix::fs::symlink;
 
 use super::*;
-use crate::support::{Mcp, assert_mentions, wait_for};
-
-fn git(world: &World, arguments: &str) {
-    let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
-    let output = world.program("git").args(identity).args(arguments.split(' ')).output().unwrap();
-    assert!(output.status.success(), "{output:?}");
-}
+use crate::lifecycle::fixtures::{git, listen};
+use crate::support::{Mcp, assert_mentions};
 
 fn with_worktrees() -> World {
     let world = World::new(SHOP);
@@ -118,14 +113,8 @@ fn over_tcp_a_root_must_be_both_reachable_and_configured() {
     for (root, repos, expected) in [("$REPO", "", "403"), ("$BASE/faults", listed, "40"), ("$REPO", listed, "200")] {
         assert_eq!(tree(&world.repo), before);
         world.shutdown();
-        // Another test may take the port before the daemon does.
-        let address = wait_for("a free port", || {
-            let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-            let http = format!("[http]\nlisten = \"{address}\"\nauth = \"none\"\nroots = [\"{root}\"]\n");
-            world.configure(&format!("{KEYWORDS_ONLY}{http}{repos}"));
-            world.run(&["status"]).status.success().then_some(address)
-        });
-        let (mut stream, mut reply) = (TcpStream::connect(address).unwrap(), String::new());
+        let port = listen(&world, &format!("auth = \"none\"\nroots = [\"{root}\"]\n{repos}"));
+        let (mut stream, mut reply) = (TcpStream::connect(("127.0.0.1", port)).unwrap(), String::new());
         let body = json!({"edits": [rounding()]}).to_string();
         let headers = format!("Host: localhost\r\nConnection: close\r\nContent-Length: {}", body.len());
         write!(stream, "POST /api/v1/tasks/{task}/implement HTTP/1.1\r\n{headers}\r\n\r\n{body}").unwrap();

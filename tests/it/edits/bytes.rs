@@ -3,13 +3,9 @@
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use super::*;
-use crate::support::assert_mentions;
+use crate::support::{assert_mentions, utf16};
 
 type Encode = fn(&str) -> Vec<u8>;
-
-fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    format!("\u{feff}{text}").encode_utf16().flat_map(unit).collect()
-}
 
 /// Each with a word that it can hold.
 const ENCODINGS: [(Encode, &str); 5] = [

@@ -1,7 +1,7 @@
 //! The user's test command.
 
 use super::*;
-use crate::support::{assert_mentions, wait_until};
+use crate::support::{assert_mentions, is_alive, wait_until};
 
 fn tested_by(script: &str) -> World {
     World::with_config(&repo_config(&shell_tests(script)), SHOP)
@@ -15,8 +15,7 @@ fn failed(world: &World) -> Value {
 }
 
 fn wait_for_child_to_end(world: &World) {
-    let stat = format!("/proc/{}/stat", read(world, "../child").trim());
-    wait_until("the child to end", || fs::read_to_string(&stat).ok().is_none_or(|stat| stat.contains(") Z ")));
+    wait_until("the child to end", || !is_alive(read(world, "../child").trim()));
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! The HTTP front end, on its socket and on loopback.
 
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::os::unix::net::UnixStream;
 
 use serde_json::{Value, json};
 
-use crate::support::{KEYWORDS_ONLY, World, assert_mentions, column};
+use super::fixtures::listen;
+use crate::support::{World, assert_mentions, column, hello};
 
 const TOKEN: &str = "Authorization: Bearer dummy-token";
 const MCP_HEADERS: [&str; 3] = [
@@ -45,12 +46,7 @@ struct Port {
 impl Port {
     fn open(settings: &str) -> Self {
         let world = World::new("//- a.py\nwalrus = 1\n//- ../private/b.py\nwalrus = 2\n");
-        // Another test may take the port before the daemon does.
-        let number = crate::support::wait_for("a free port", || {
-            let number = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-            world.configure(&format!("{KEYWORDS_ONLY}[http]\nlisten = \"127.0.0.1:{number}\"\n{settings}\n"));
-            world.run(&["status"]).status.success().then_some(number)
-        });
+        let number = listen(&world, settings);
         Self { world, number }
     }
 
@@ -123,10 +119,8 @@ fn over_tcp_only_the_configured_roots_can_be_seen() {
 fn the_socket_serves_streamable_mcp() {
     let world = World::new("//- a.py\nwalrus = 1\n");
     let post = |body: &str| exchange(socket(&world), "POST /mcp", &MCP_HEADERS, body);
-    let hello =
-        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
     let (status, reply) =
-        post(&json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}).to_string());
+        post(&json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello("2025-06-18")}).to_string());
     assert_eq!((status, &reply["result"]["serverInfo"]["name"]), (200, &json!("wellread")));
     assert_eq!(post(r#"{"jsonrpc": "2.0", "method": "notifications/initialized"}"#).0, 202);
     let (_, reply) = post(&tool_call("search_code", json!({"query": "walrus", "repo": world.repo})));

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use crate::support::{Mcp, World, assert_mentions, column};
+use crate::support::{Mcp, World, assert_mentions, column, hello};
 
 const SHOP: &str = "//- cart.py\ndef cart_total(items):\n    return sum(items)\n//- agent.txt\n007\n//- seven.txt\n7\n";
 
@@ -14,10 +14,6 @@ fn without_handshake(mut params: Value) -> Value {
         "io.modelcontextprotocol/clientCapabilities": {},
     });
     params
-}
-
-fn hello(revision: &str) -> Value {
-    json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}})
 }
 
 #[test]

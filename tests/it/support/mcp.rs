@@ -6,6 +6,11 @@ use serde_json::{Value, json};
 
 use super::PATIENCE;
 
+/// The params of `initialize`.
+pub fn hello(revision: &str) -> Value {
+    json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}})
+}
+
 /// A client of `wellread mcp`.
 pub struct Mcp {
     pub bridge: Child,
@@ -23,8 +28,7 @@ impl Mcp {
     }
 
     pub fn greeted(mut self) -> Self {
-        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
-        let reply = self.request("initialize", hello);
+        let reply = self.request("initialize", hello("2025-06-18"));
         assert_eq!(reply["result"]["serverInfo"]["name"], "wellread", "{reply}");
         self.send_line(r#"{"jsonrpc": "2.0", "method": "notifications/initialized"}"#);
         self

@@ -3,6 +3,7 @@
 mod fake;
 pub mod llm;
 mod mcp;
+mod schema;
 mod world;
 
 use std::sync::LazyLock;
@@ -11,7 +12,8 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 pub use fake::{Fake, Received, Reply};
-pub use mcp::Mcp;
+pub use mcp::{Mcp, hello};
+pub use schema::lint_tool;
 pub use world::{KEYWORDS_ONLY, World};
 
 static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
@@ -42,6 +44,16 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
 pub fn column(list: &Value, field: &str) -> Vec<String> {
     let items = list.as_array().unwrap_or_else(|| panic!("not a list: {list}"));
     items.iter().map(|item| item[field].as_str().unwrap_or_else(|| panic!("no {field} in {item}")).to_owned()).collect()
+}
+
+/// With a byte order mark.
+pub fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect()
+}
+
+/// A zombie has ended.
+pub fn is_alive(pid: impl std::fmt::Display) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
 }
 
 #[track_caller]
