@@ -67,3 +67,23 @@ fn documentation_is_embedded_at_a_price_only_when_that_is_asked_for() {
     wait_until("the README to be embedded", || provider.chunks().iter().any(|chunk| chunk.contains("twice a day")));
     assert_eq!(get(&world, "/feeder")["docs_status"], "completed");
 }
+
+#[test]
+fn auto_process_pays_for_the_documentation_of_its_own_repositorys_direct_dependencies_only() {
+    let (provider, mut world) = Provider::with_world(0);
+    world.configure(&format!("{}[[repos]]\npath = \"$BASE/paying\"\nauto_process = true\n", provider.config("small")));
+    lock_feeder(&world, ".", "1.0.0");
+    install_npm(&world, "node_modules/feeder", "feeder", "1.0.0", "walrus");
+    assert_eq!(answering(&world, &["walrus"]), ["feeder 1.0.0"]);
+
+    world.repo = world.base.join("paying");
+    let locked = json!({"node_modules/feeder": {"version": "2.0.0"}, "node_modules/bucket": {"version": "0.2.0"}});
+    world.write("package.json", r#"{"dependencies": {"feeder": "2"}}"#);
+    world.write("package-lock.json", json!({"packages": locked}).to_string());
+    install_npm(&world, "node_modules/feeder", "feeder", "2.0.0", "narwhal");
+    install_npm(&world, "node_modules/bucket", "bucket", "0.2.0", "otter");
+    assert_eq!(answering(&world, &["otter", "--package=bucket"]), ["bucket 0.2.0"]);
+    wait_until("the README to be embedded", || provider.chunks().concat().contains("narwhal"));
+    let billed = provider.chunks().concat();
+    assert!(!billed.contains("walrus") && !billed.contains("otter"), "{billed}");
+}

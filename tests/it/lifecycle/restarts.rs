@@ -72,6 +72,20 @@ fn a_search_during_the_first_run_gives_hits_and_says_how_far_it_is() {
 }
 
 #[test]
+fn a_search_before_any_file_is_read_is_never_a_bare_empty_list() {
+    let world = World::new("//- a.py\nwalrus = 1\n//- ../other/b.py\nzebra = 1\n");
+    world.json(&["index", "--wait", "../other"]);
+    let reading_held_up = rusqlite::Connection::open(world.home.join("data/index.db")).unwrap();
+    reading_held_up.busy_timeout(std::time::Duration::from_secs(60)).unwrap();
+    reading_held_up.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let found = world.json(&["search", "walrus"]);
+    assert_eq!((&found["results"], &found["complete"]), (&json!([]), &json!(false)));
+    assert_mentions(&found["note"], "Nothing matches so far");
+    drop(reading_held_up);
+    assert_eq!(world.search("walrus"), ["a.py"]);
+}
+
+#[test]
 fn a_bridge_fails_the_call_in_flight_and_reconnects_without_repeating_it() {
     let world = World::new("");
     write_numbered(&world, 0..3);

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{SHOP, good_plan, items, plan_count, titles};
 use crate::support::llm::{FakeLlm, Provider};
-use crate::support::{World, column, wait_for, wait_until};
+use crate::support::{World, assert_mentions, column, wait_for, wait_until};
 
 #[test]
 fn twenty_writers_lose_nothing_one_claim_wins_and_all_survives_a_kill() {
@@ -89,6 +89,7 @@ fn a_busy_database_is_not_taken_for_a_damaged_one() {
     other.busy_timeout(std::time::Duration::from_secs(60)).unwrap();
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
     assert_eq!(column(&items(&world, "/api/v1/tasks"), "title"), ["Keep me"]);
+    assert_mentions(world.error(&["task", "1", "--status=done"]), "Another program");
     drop(other);
     assert_eq!(world.json(&["task", "1", "--status=done"])["task"]["title"], "Keep me");
 }

@@ -25,6 +25,7 @@ fn a_mistake_is_named_with_its_file_line_and_nearest_spelling() {
         ("[embedding]\nprovider = \u{201c}none\u{201d}\n", 2, "curly quotes"),
         ("[embedding]\nprovider\u{a0}= \"none\"\n", 2, "unusual space"),
         ("[http]\nlisten = \"127.0.0.1:0\"\n", 2, "needs a token"),
+        ("[http]\nlisten = \"192.0.2.1:0\"\nauth = \"none\"\n", 3, "loopback"),
         ("\u{feff}[index]\r\n\r\ntoken_targte = 1\r\n", 3, "token_target"),
     ];
     for (config, line, hint) in mistakes {

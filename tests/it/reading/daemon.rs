@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use super::{found, stderr};
+use super::{found, stderr, stdout};
 use crate::support::{Mcp, World, assert_mentions, wait_for, wait_until};
 
 const SHOP: &str = "//- a.py\nneedle = 1\n//- b.py\nother = 2\n";
@@ -71,6 +71,47 @@ fn sockets_are_private_even_in_a_folder_that_was_not() {
         assert_eq!((mode(&socket), mode(socket.parent().unwrap())), (0o600, 0o700));
     }
     assert_eq!(mode(&world.home.join("data")), 0o700);
+}
+
+/// Only root can become another user, so anyone else checks only that their own user is served.
+#[test]
+fn another_user_is_refused_even_if_the_modes_let_them_in() {
+    const CLIENT: &str = "
+import os, socket, sys
+path, uid, request = sys.argv[1:]
+os.setuid(int(uid))
+client = socket.socket(socket.AF_UNIX)
+client.connect(path)
+try:
+    client.sendall(request.encode())
+    sys.stdout.buffer.write(client.recv(4096))
+except ConnectionError:
+    pass
+";
+    const NOBODY: u32 = 65_534;
+    let world = World::new("");
+    let (own_uid, sockets) = (rustix::process::getuid(), sockets(&world));
+    let requests = [
+        (format!("{}\n", json!({"jsonrpc": "2.0", "id": 1, "method": "ping"})), "\"result\""),
+        ("GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n".to_owned(), "200 OK"),
+    ];
+    for (socket, (request, answer)) in sockets.iter().zip(requests) {
+        let ask_as = |uid: u32| {
+            let mut client = world.program("python3");
+            let output = client.args(["-c", CLIENT]).arg(socket).arg(uid.to_string()).arg(&request).output().unwrap();
+            assert!(output.status.success(), "{}", stderr(&output));
+            stdout(&output)
+        };
+        assert_mentions(ask_as(own_uid.as_raw()), answer);
+        if own_uid.is_root() {
+            for path in socket.ancestors().take_while(|path| path.starts_with(&world.base)) {
+                let mode = if path == socket { 0o666 } else { 0o711 };
+                fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+            }
+            assert_eq!(ask_as(NOBODY), "");
+            assert_mentions(fs::read_to_string(world.home.join("data/wellread.log")).unwrap(), "from another user");
+        }
+    }
 }
 
 #[test]

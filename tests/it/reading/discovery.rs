@@ -5,6 +5,8 @@ use std::fs::{self, Permissions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
+use serde_json::json;
+
 use super::{assert_skipped, file_report, found, stderr};
 use crate::support::{World, assert_mentions, column};
 
@@ -14,6 +16,17 @@ fn with_needles(world: &World, paths: &[&str]) {
 
 fn git(world: &World, arguments: &[&str]) -> bool {
     world.program("git").args(arguments).output().unwrap().status.success()
+}
+
+fn start_bound_by_modes(world: &World) {
+    if rustix::process::getuid().is_root() {
+        // Root reads past any mode, so its daemon starts without that power.
+        let without = "-dac_override,-dac_read_search";
+        let mut start = world.program("setpriv");
+        start.args(["--bounding-set", without, "--inh-caps", without, env!("CARGO_BIN_EXE_wellread"), "status"]);
+        let output = start.output().unwrap();
+        assert!(output.status.success(), "{}", stderr(&output));
+    }
 }
 
 #[test]
@@ -151,14 +164,7 @@ fn what_cannot_be_read_is_named_and_the_rest_is_indexed_and_watched() {
     let set_mode = |path, mode| fs::set_permissions(world.repo.join(path), Permissions::from_mode(mode)).unwrap();
     set_mode("locked", 0);
     set_mode("locked.py", 0);
-    if rustix::process::getuid().is_root() {
-        // Root reads past any mode, so its daemon starts without that power.
-        let without = "-dac_override,-dac_read_search";
-        let mut start = world.program("setpriv");
-        start.args(["--bounding-set", without, "--inh-caps", without, env!("CARGO_BIN_EXE_wellread"), "status"]);
-        let output = start.output().unwrap();
-        assert!(output.status.success(), "{}", stderr(&output));
-    }
+    start_bound_by_modes(&world);
     assert_eq!(found(&world, "needle"), ["open/a.py"]);
     let repo = &world.json(&["status"])["repos"][0];
     assert_eq!(repo["status"], "completed");
@@ -171,6 +177,24 @@ fn what_cannot_be_read_is_named_and_the_rest_is_indexed_and_watched() {
     set_mode("locked", 0o755);
     set_mode("locked.py", 0o644);
     assert_eq!(found(&world, "needle"), ["locked.py", "locked/b.py", "open/a.py", "open/c.py"]);
+}
+
+#[test]
+fn an_unreadable_root_keeps_its_index() {
+    let world = World::new("//- src/a.py\nneedle\n");
+    start_bound_by_modes(&world);
+    assert_eq!(found(&world, "needle"), ["src/a.py"]);
+    let mut client = world.mcp();
+    let set_mode = |mode| fs::set_permissions(&world.repo, Permissions::from_mode(mode)).unwrap();
+    set_mode(0);
+    let search = client.result("search_code", json!({"query": "needle", "repo": "shop"}))["structuredContent"].take();
+    let status = client.result("get_status", json!({"repo": "shop"}))["structuredContent"].take();
+    set_mode(0o755);
+    assert_eq!((&search["results"][0]["path"], &search["complete"]), (&json!("src/a.py"), &json!(false)), "{search}");
+    assert_mentions(&search["note"], "unavailable");
+    assert_eq!(status["repos"][0]["available"], false);
+    assert_eq!(found(&world, "needle"), ["src/a.py"]);
+    assert_eq!(world.json(&["status"])["counters"]["files_parsed"], 1);
 }
 
 #[test]

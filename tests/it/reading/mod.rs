@@ -6,6 +6,7 @@ mod content;
 mod daemon;
 mod discovery;
 mod errors;
+mod interface;
 mod local_model;
 mod mcp_clients;
 mod near_names;
