@@ -46,17 +46,15 @@ pub fn ingest(library: &Library, installed: &Installed) -> Result<()> {
         return Ok(());
     }
     let reference::Pages { pages, problem } = reference::pages(installed);
-    // Open first: whoever sees the record must find the collection.
+    // The pages come before their collection opens, or a paid run would find it empty and end.
+    // The record comes last, since whoever sees it must find the collection.
+    library.store.durable.write(|tx| Side::Installed.replace(tx, id, &pages))?;
     library.side_changed(Side::Installed, id);
-    library.store.durable.write(|tx| {
-        Side::Installed.replace(tx, id, &pages)?;
-        packages::update(tx, &installed.dependency, |package| {
-            package.documentation_url = package.documentation_url.take().or(installed.documentation_url.clone());
-            package.installed = Some(Ingested { stamp, pages: pages.len(), problem });
-        })
-    })?;
-    library.side_changed(Side::Installed, id);
-    Ok(())
+    let record = |package: &mut Package| {
+        package.documentation_url = package.documentation_url.take().or(installed.documentation_url.clone());
+        package.installed = Some(Ingested { stamp, pages: pages.len(), problem });
+    };
+    library.store.durable.write(|tx| packages::update(tx, &installed.dependency, record)).map(drop)
 }
 
 impl Holding {

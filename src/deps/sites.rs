@@ -19,15 +19,11 @@ pub fn page_url(path: &str) -> Option<&str> {
 
 /// A crate's link to docs.rs shows its latest release, but every release has pages there.
 pub fn at_locked_version(url: String, dependency: &Dependency) -> String {
-    let (Dependency { manager: Manager::Cargo, name, version: Some(version), .. }, true) =
-        (dependency, dependency.is_public())
-    else {
-        return url;
-    };
+    let Dependency { manager: Manager::Cargo, name, version: Some(version), .. } = dependency else { return url };
     let crate_name =
         url.split_once("://docs.rs/").and_then(|(_, path)| path.trim_start_matches("crate/").split('/').next());
     let is_own = crate_name.is_some_and(|linked| linked.replace('_', "-") == name.replace('_', "-"));
-    if is_own { format!("https://docs.rs/{name}/{version}/") } else { url }
+    if is_own && dependency.is_public() { format!("https://docs.rs/{name}/{version}/") } else { url }
 }
 
 /// Pages from earlier crawls stay, unless this one saw the whole site.
