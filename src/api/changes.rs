@@ -1,18 +1,17 @@
 //! `implement_task`, undo, and their routes.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::plans::Located;
+use super::plans::{Located, everywhere};
 use super::repos::Repo;
-use super::{Api, Effect, Operation};
+use super::{Api, Effect, Operation, page};
 use crate::actors::implementer::change::{self, Order};
 use crate::actors::implementer::{self, Implementing, context};
-use crate::code::roots;
 use crate::edits::{Change, ChangeState, Edit, access, journal};
 use crate::error::{Error, Result};
 use crate::names::Intent;
@@ -54,7 +53,7 @@ pub struct ChangeView {
 
 impl ChangeView {
     pub fn new(mut change: Change, max_bytes: usize) -> Self {
-        let whole_bytes = super::page::json_bytes(&change);
+        let whole_bytes = page::json_bytes(&change);
         if let Some(tests) = &mut change.tests {
             // A test run ends with its verdict.
             let kept = if tests.passed { max_bytes / 20 } else { max_bytes / 3 };
@@ -66,8 +65,8 @@ impl ChangeView {
         change.warnings.truncate((max_bytes / 2_000).max(1));
         let callers_each = (max_bytes / 500 / change.warnings.len().max(1)).max(1);
         change.warnings.iter_mut().for_each(|orphaned| orphaned.callers.truncate(callers_each));
-        change.diff = text::shorten(&diff, max_bytes.saturating_sub(super::page::json_bytes(&change))).into_owned();
-        Self { is_cut: super::page::json_bytes(&change) != whole_bytes, total_files, total_warnings, change }
+        change.diff = page::shorten(&diff, max_bytes.saturating_sub(page::json_bytes(&change))).into_owned();
+        Self { is_cut: page::json_bytes(&change) != whole_bytes, total_files, total_warnings, change }
     }
 }
 
@@ -103,10 +102,6 @@ impl Operation for ImplementTask {
 }
 
 impl Api {
-    fn own_root(&self) -> Option<PathBuf> {
-        roots::around(self.caller.folder.as_ref()?, &self.library().home).ok()
-    }
-
     fn check_may_edit(&self, root: &Path) -> Result<()> {
         self.check_may_see(root)?;
         access::check_root(root, self.own_root().as_deref(), &self.library().config)
@@ -147,13 +142,7 @@ impl Api {
         edits: Option<Vec<Edit>>,
         dry_run: bool,
     ) -> Result<Change> {
-        if let Some(task) = task.as_ref().map(Located::task).filter(|task| !task.status.is_open()) {
-            return Err(Error::conflict(format!(
-                "'{}' is {}. Move it to `todo` first to work on it again.",
-                task.title,
-                task.status.name()
-            )));
-        }
+        task.iter().try_for_each(|found| found.task().check_open())?;
         let Repo { version, collection, .. } = self.repo_to_edit(task.as_ref(), repo).await?;
         let task = task.map(|found| found.task().id);
         let order = Order { version, collection, task, job: None, dry_run };
@@ -169,17 +158,7 @@ impl Api {
             }
             (None, None) => Err(Error::invalid("Give `edits`, a `task`, or `undo`.")),
             (None, Some(task)) if self.library().llm.is_none() => {
-                let gathered = context::gather(&self.core, &order, task, CONTEXT_TOKENS).await?;
-                let quoted: String = gathered
-                    .items
-                    .iter()
-                    .map(|item| format!("\n\n{}\n{}", one_line(&item.source), text::fenced(&item.text)))
-                    .collect();
-                let message = format!(
-                    "No [llm] is configured, so write the edits yourself and call again with `edits`.\n\nThe task: {}{quoted}",
-                    text::shorten(&gathered.task, 1_000)
-                );
-                Err(Error::not_configured(message).with("context", gathered.items))
+                Err(ask_for_edits(context::gather(&self.core, &order, task, CONTEXT_TOKENS).await?))
             }
             (None, Some(task)) => {
                 let input = implementer::Input {
@@ -244,6 +223,30 @@ impl Api {
     }
 }
 
+/// An error's body holds its text, so each item counts twice. Those that do not fit are only named.
+fn ask_for_edits(gathered: context::Gathered) -> Error {
+    const OTHERS_BYTES: usize = 500;
+    let mut message = format!(
+        "No [llm] is configured, so write the edits yourself and call again with `edits`.\n\nThe task: {}",
+        page::shorten(&gathered.task, 1_000)
+    );
+    let (mut quoted, mut others) = (Vec::new(), Vec::new());
+    for item in &gathered.items {
+        let quote = format!("\n\n{}\n{}", one_line(&item.source), text::fenced(&item.text));
+        // The last term covers the names of the others, and the rest of the body.
+        if page::json_bytes(&(&message, &quoted, &quote, item)) + OTHERS_BYTES + 200 < page::MAX_REPLY_BYTES {
+            message += &quote;
+            quoted.push(item);
+        } else {
+            others.push(one_line(&item.source));
+        }
+    }
+    if !others.is_empty() {
+        message += &format!("\n\nAlso relevant: {}", page::shorten(&others.join(", "), OTHERS_BYTES));
+    }
+    Error::not_configured(message).with("context", quoted)
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ImplementById {
@@ -275,7 +278,7 @@ impl Operation for ImplementById {
     type Reply = ChangeRecord;
 
     async fn run(self, api: Api) -> Result<ChangeRecord> {
-        let task = api.task_named(self.id, None, Some("*".to_owned()), Intent::Change).await?;
+        let task = api.task_named(self.id, None, everywhere(None), Intent::Change).await?;
         api.implement(Some(task), self.repo, self.edits, self.dry_run).await.map(Into::into)
     }
 }

@@ -15,10 +15,10 @@ use crate::actors::dependency_documenter::{self, DependencyDocumenter, Message};
 use crate::clients::site;
 use crate::deps::catalogue::Entry;
 use crate::deps::shelf::Holding;
-use crate::deps::{Dependency, Manager, Origin, naming, normalise_python_name};
+use crate::deps::{Dependency, Manager, Origin, naming, normalise_python_name, private_registry};
 use crate::error::{Code, Error, Result};
 use crate::index::Side;
-use crate::names::{self, fold};
+use crate::names::{self, Intent, fold};
 use crate::store::{packages, progress};
 
 #[derive(Serialize, JsonSchema)]
@@ -36,6 +36,9 @@ pub struct DependencyRecord {
     source: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     location: Option<String>,
+    /// The host or name of a registry other than the public one
+    #[serde(skip_serializing_if = "Option::is_none")]
+    registry: Option<String>,
     repository_id: Option<Uuid>,
     /// The folder of the manifest or lockfile
     member: String,
@@ -96,6 +99,7 @@ fn record(known: &Known, holding: &Holding) -> DependencyRecord {
         direct: dependency.is_direct,
         source,
         location,
+        registry: dependency.registry,
         repository_id: known.repository.as_ref().map(|(id, _)| *id),
         member: dependency.member,
         stale: known.entry.is_stale,
@@ -125,8 +129,8 @@ impl Api {
         self.dependency_records(&[known])?.pop().ok_or_else(|| Error::internal("The dependency has no record."))
     }
 
-    async fn catalogue(&self, repo: Option<String>) -> Result<(Vec<Known>, Vec<String>)> {
-        let repo = self.optional_repo(repo).await?;
+    async fn catalogue(&self, repo: Option<String>, intent: Intent) -> Result<(Vec<Known>, Vec<String>)> {
+        let repo = self.optional_repo(repo, intent).await?;
         let (is_one, repos) = (repo.is_some(), self.repos_in(repo).await?);
         let is_read = self.catch_up(&repos, READING_PATIENCE).await;
         let (mut known, mut problems) = self.blocking(move |api| api.known_dependencies(&repos)).await?;
@@ -137,8 +141,8 @@ impl Api {
         Ok((known, problems))
     }
 
-    async fn one_dependency(&self, which: WhichDependency, effect: Effect) -> Result<Known> {
-        let (known, _) = self.catalogue(which.repo).await?;
+    async fn one_dependency(&self, which: WhichDependency, intent: Intent) -> Result<Known> {
+        let (known, _) = self.catalogue(which.repo, intent).await?;
         let dependencies: Vec<&Dependency> = known.iter().map(|known| &known.entry.dependency).collect();
         let (positions, resolved_from) = naming::named(&which.id, &dependencies)?;
         let mut matches: Vec<&Dependency> = positions.iter().map(|&position| dependencies[position]).collect();
@@ -154,7 +158,8 @@ impl Api {
         let names: Vec<String> = matches.iter().map(choice).collect();
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
         match positions.first() {
-            Some(&position) if names.len() == 1 && (resolved_from.is_none() || effect == Effect::Reads) => {
+            Some(&position) if names.len() == 1 && (resolved_from.is_none() || intent == Intent::Read) => {
+                self.note_guess(resolved_from.as_ref());
                 Ok(known[position].clone())
             }
             _ if names.len() == 1 => Err(names::not_found("package", &which.id, &names)),
@@ -190,7 +195,7 @@ impl Operation for ListDependencies {
     type Reply = DependencyList;
 
     async fn run(self, api: Api) -> Result<DependencyList> {
-        let (mut known, problems) = api.catalogue(self.repo.clone()).await?;
+        let (mut known, problems) = api.catalogue(self.repo.clone(), Intent::Read).await?;
         api.blocking(move |api| {
             known.retain(|Known { entry: Entry { dependency, .. }, .. }| {
                 self.name.as_ref().is_none_or(|name| {
@@ -215,6 +220,8 @@ pub struct RegisterDependency {
     name: String,
     version: String,
     manager: Manager,
+    /// For a package of a private registry, as the list shows it
+    registry: Option<String>,
     documentation_url: Option<String>,
 }
 
@@ -226,7 +233,8 @@ impl Operation for RegisterDependency {
     type Reply = DependencyRecord;
 
     async fn run(self, api: Api) -> Result<DependencyRecord> {
-        for (field, value) in [("name", &self.name), ("version", &self.version)] {
+        let registry = self.registry.as_ref().map(|registry| ("registry", registry));
+        for (field, value) in [("name", &self.name), ("version", &self.version)].into_iter().chain(registry) {
             if value.is_empty() || value.len() > 300 || value.contains(|c: char| c.is_whitespace() || c.is_control()) {
                 return Err(Error::invalid(format!("`{field}` must be 1 to 300 characters with no spaces.")));
             }
@@ -248,6 +256,7 @@ impl Operation for RegisterDependency {
             range: is_range.then_some(self.version),
             is_direct: true,
             origin: Origin::Registry,
+            registry: self.registry.as_deref().and_then(private_registry),
             member: String::new(),
         };
         api.blocking(move |api| {
@@ -280,7 +289,7 @@ impl Operation for WhichDependency {
     type Reply = DependencyRecord;
 
     async fn run(self, api: Api) -> Result<DependencyRecord> {
-        let known = api.one_dependency(self, Self::EFFECT).await?;
+        let known = api.one_dependency(self, Intent::Read).await?;
         api.blocking(|api| api.dependency_record(known)).await
     }
 }
@@ -297,17 +306,13 @@ impl Operation for IngestDocs {
     type Reply = DependencyRecord;
 
     async fn run(self, api: Api) -> Result<DependencyRecord> {
-        let known = api.one_dependency(self.0, Self::EFFECT).await?;
+        let known = api.one_dependency(self.0, Intent::Change).await?;
         api.blocking(move |api| {
             let library = api.library();
             for holding in api.holdings(std::slice::from_ref(&known))? {
                 let url = holding.documentation_url();
                 url.iter().try_for_each(|url| site::check_address(url, &library.config.docs))?;
-                let installed = holding
-                    .unread
-                    .as_ref()
-                    .map(|installed| &installed.dependency)
-                    .or(holding.read.as_ref().map(|read| &read.dependency));
+                let installed = holding.installed();
                 let collections = [
                     installed.map(|installed| (Side::Installed, installed.id())),
                     Some((Side::Site, holding.wanted.id())),

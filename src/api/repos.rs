@@ -129,6 +129,7 @@ impl Api {
             [_, _, ..] => return Err(names::ambiguous("repository", name, by_folder_name)),
             _ => names::resolve("repository", name, &all, intent).map(|found| (found.item, found.resolved_from))?,
         };
+        self.note_guess(resolved_from.as_ref());
         Ok(Repo { resolved_from, ..self.opened(version)? })
     }
 
@@ -165,6 +166,11 @@ impl Api {
         }
         let path = self.library().home.expand_tilde(Path::new(path));
         Ok(if path.is_absolute() { path } else { self.caller_folder()?.join(path) })
+    }
+
+    /// The root of the project that the caller was started in.
+    pub(super) fn own_root(&self) -> Option<PathBuf> {
+        roots::around(self.caller.folder.as_ref()?, &self.library().home).ok()
     }
 
     fn caller_folder(&self) -> Result<&Path> {

@@ -88,6 +88,11 @@ pub fn task_among(asked: &str, candidates: &[Located], intent: Intent) -> Result
 /// The repository whose plans a name is looked for in; `None` is all.
 pub type Scope = Option<Uuid>;
 
+/// A route has no project of its own, so a name is looked for in all.
+pub fn everywhere(repo: Option<String>) -> Option<String> {
+    repo.or(Some("*".to_owned()))
+}
+
 impl Api {
     /// An id needs no repository, so none is registered for it.
     pub(super) async fn scope(&self, repo: Option<String>, named: Option<&str>, intent: Intent) -> Result<Scope> {
@@ -112,7 +117,8 @@ impl Api {
     pub(super) fn find_plan(&self, tx: &Tx, scope: Scope, asked: &str, intent: Intent) -> Result<Resolved<Plan>> {
         match Uuid::try_parse(asked).ok().map(|id| plans::plan(tx, id)).transpose()?.flatten() {
             Some(item) if self.may_see_repository(tx, item.repository_id) => Ok(Resolved { item, resolved_from: None }),
-            _ => names::resolve("plan", asked, &self.plans_in(tx, scope)?, intent),
+            _ => names::resolve("plan", asked, &self.plans_in(tx, scope)?, intent)
+                .inspect(|found| self.note_guess(found.resolved_from.as_ref())),
         }
     }
 
@@ -134,7 +140,8 @@ impl Api {
         intent: Intent,
     ) -> Result<Located> {
         let Ok(id) = Uuid::try_parse(asked) else {
-            return task_among(asked, &self.tasks_in(tx, scope, plan, intent)?, intent);
+            return task_among(asked, &self.tasks_in(tx, scope, plan, intent)?, intent)
+                .inspect(|found| self.note_guess(found.resolved_from.as_ref()));
         };
         let plan = plans::plan_of_task(tx, id)?.filter(|plan| self.may_see_repository(tx, plan.repository_id));
         let found =

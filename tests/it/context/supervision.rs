@@ -2,14 +2,10 @@ use std::io::Write;
 use std::os::unix::net::UnixStream;
 
 use rustix::process::{Pid, Signal, kill_process};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::fixtures::*;
-use crate::support::{assert_mentions, column, wait_for, wait_until};
-
-fn is_alive(pid: &Value) -> bool {
-    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
-}
+use crate::support::{assert_mentions, column, hello, is_alive, wait_for, wait_until};
 
 #[test]
 fn one_hangs_one_exits_and_one_still_answers() {
@@ -49,11 +45,9 @@ fn clients_share_one_child_whose_whole_group_ends_with_the_daemon() {
     let world = serving(&[("wiki", with(searching("cart"), "has_child", true), "")]);
     ask(&world, "cart");
     let socket = world.json(&["status"])["sockets"]["mcp"].take();
-    let hello =
-        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
     let call = json!({"name": "gather_context", "arguments": {"prompt": "cart", "repo": world.repo}});
     let messages = [
-        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}),
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello("2025-06-18")}),
         json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
         json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": call}),
     ];
@@ -105,6 +99,22 @@ fn a_server_bound_to_a_project_has_one_child_for_each() {
     }
     let folders = column(&events(&world, "bound", "start").into(), "cwd");
     assert_eq!(folders, [world.repo.to_str().unwrap(), other.to_str().unwrap()]);
+    assert_eq!(events(&world, "shared", "start").len(), 1);
+}
+
+#[test]
+fn a_repositorys_idle_child_is_stopped_until_the_next_prompt_and_a_shared_one_stays() {
+    let bound = with(searching("cart"), "has_child", true);
+    let mut world = serving(&[("bound", bound, "per_repo = true"), ("shared", searching("cart"), "")]);
+    world.env.push(("WELLREAD_IDLE_MS".into(), "3000".into()));
+    let answering_child = || {
+        wait_until("both to answer", || column(&ask(&world, "cart")["sources"], "status") == ["ok"; 3]);
+        events(&world, "bound", "start").pop().unwrap()
+    };
+    let first = answering_child();
+    wait_until("its group to end", || !is_alive(&first["pid"]) && !is_alive(&first["helper"]));
+    assert_eq!(column(&world.json(&["status"])["servers"], "state"), ["idle", "running"]);
+    assert_ne!(answering_child()["pid"], first["pid"]);
     assert_eq!(events(&world, "shared", "start").len(), 1);
 }
 

@@ -53,6 +53,15 @@ fn a_package_installed_later_is_picked_up() {
 }
 
 #[test]
+fn an_alias_finds_the_documentation_under_its_real_name() {
+    let world = World::new("//- package.json\n{\"dependencies\": {\"old-ui\": \"npm:@acme/ui@1.4.0\"}}");
+    install_npm(&world, "node_modules/old-ui", "@acme/ui", "1.4.0", "walrus");
+    for package in ["old-ui", "@acme/ui"] {
+        assert_eq!(answering(&world, &["walrus", "--package", package]), ["@acme/ui 1.4.0"]);
+    }
+}
+
+#[test]
 fn a_transitive_package_is_read_when_it_is_named() {
     let world = World::new(
         r#"//- package.json
@@ -103,10 +112,10 @@ package = [
         world.write(format!("{folder}/src/lib.rs"), format!("/// Feeds the {word}.\npub fn feed() {{}}\n"));
         world.write(format!("{folder}/Cargo.toml"), format!("[package]\nname = \"{name}\"\nversion = \"{version}\"\n"));
     };
-    for (name, version) in [("feeder", "1.3.0"), ("forked", "0.2.0"), ("metrics", "0.3.0")] {
+    for (name, version) in [("feeder", "1.2.0"), ("feeder", "1.3.0"), ("forked", "0.2.0"), ("metrics", "0.3.0")] {
         install(&format!("../user/.cargo/registry/src/public-1/{name}-{version}"), name, version, "impostor");
     }
-    install("../user/.cargo/registry/src/acme-1/feeder-1.2.0", "feeder", "1.2.0", "walrus");
+    install("../user/.cargo/registry/src/registry.example-1/feeder-1.2.0", "feeder", "1.2.0", "walrus");
     install("../user/.cargo/git/checkouts/f-1/0000000/crates/forked", "forked", "0.2.0", "impostor");
     install("../user/.cargo/git/checkouts/f-1/abc1234/crates/forked", "forked", "0.2.0", "walrus");
     install("../metrics", "metrics", "0.3.0", "walrus");

@@ -6,9 +6,12 @@ mod content;
 mod daemon;
 mod discovery;
 mod errors;
+mod interface;
 mod local_model;
 mod mcp_clients;
+mod near_names;
 mod queries;
+mod reply_sizes;
 mod secrets;
 mod tool_schemas;
 
