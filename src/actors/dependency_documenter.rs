@@ -188,7 +188,7 @@ fn survey(core: &Core, mut versions: Vec<Uuid>) -> Result<Vec<Installed>> {
                 && (dependency.is_public() || holding.documentation_url().is_some())
                 && holding.package.as_ref().is_none_or(|package| package.site.is_none())
             {
-                ask_for_site(library, dependency, holding.documentation_url())?;
+                ask_for_site(library, dependency, holding.documentation_url(), false)?;
             }
             if collection.source.auto_process {
                 allow_paid_embedding(library, &holding)?;
@@ -217,11 +217,17 @@ fn allow_paid_embedding(library: &crate::index::Library, holding: &shelf::Holdin
 }
 
 /// Follow with [`Message::SitesDue`].
-pub fn ask_for_site(library: &crate::index::Library, dependency: &Dependency, url: Option<String>) -> Result<Package> {
+pub fn ask_for_site(
+    library: &crate::index::Library,
+    dependency: &Dependency,
+    url: Option<String>,
+    may_spend: bool,
+) -> Result<Package> {
     library.store.durable.write(|tx| {
         packages::update(tx, dependency, |package| {
             package.documentation_url = package.documentation_url.take().or(url);
-            package.site.get_or_insert_default().is_due = true;
+            let site = package.site.get_or_insert_default();
+            (site.is_due, site.may_spend) = (true, site.may_spend || may_spend);
         })
     })
 }

@@ -313,22 +313,16 @@ impl Operation for IngestDocs {
                 let url = holding.documentation_url();
                 url.iter().try_for_each(|url| site::check_address(url, &library.config.docs))?;
                 let installed = holding.installed();
-                let collections = [
-                    installed.map(|installed| (Side::Installed, installed.id())),
-                    Some((Side::Site, holding.wanted.id())),
-                ];
-                for (side, package) in collections.into_iter().flatten() {
-                    library.store.durable.write(|tx| {
-                        progress::allow_spending(
-                            tx,
-                            side.id(package),
-                            library.embedder.as_ref().map(|embedder| embedder.name()),
-                        )
-                    })?;
-                    library.side(side, package).iter().for_each(|pages| pages.mark_everything());
+                if let Some(package) = installed.map(Dependency::id) {
+                    let recipe = library.embedder.as_ref().map(|embedder| embedder.name());
+                    library
+                        .store
+                        .durable
+                        .write(|tx| progress::allow_spending(tx, Side::Installed.id(package), recipe))?;
+                    library.side(Side::Installed, package).iter().for_each(|pages| pages.mark_everything());
                 }
                 if url.is_some() || installed.is_none() {
-                    dependency_documenter::ask_for_site(library, &holding.wanted, url)?;
+                    dependency_documenter::ask_for_site(library, &holding.wanted, url, true)?;
                 }
                 DependencyDocumenter::tell(Message::Need(holding.unread.into_iter().collect()));
             }

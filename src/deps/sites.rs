@@ -4,7 +4,7 @@ use super::{Dependency, Manager};
 use crate::clients::site::Crawl;
 use crate::error::Result;
 use crate::index::{Library, Side};
-use crate::store::packages;
+use crate::store::{packages, progress};
 
 /// The ending makes a page read as Markdown.
 const PAGE_SUFFIX: &str = "#.md";
@@ -30,6 +30,7 @@ pub fn at_locked_version(url: String, dependency: &Dependency) -> String {
 pub fn store(library: &Library, dependency: &Dependency, url: Option<String>, crawl: Result<Crawl>) -> Result<()> {
     let id = dependency.id();
     let pages = crawl.as_ref().map_or(&[][..], |crawl| &crawl.pages);
+    let mut may_spend = false;
     library.store.durable.write(|tx| {
         let is_fresh =
             packages::get(tx, id)?.and_then(|package| package.site).is_none_or(|site| site.remaining.is_empty());
@@ -41,6 +42,7 @@ pub fn store(library: &Library, dependency: &Dependency, url: Option<String>, cr
             package.documentation_url = package.documentation_url.take().or(url);
             let site = package.site.get_or_insert_default();
             site.is_due = false;
+            may_spend = std::mem::take(&mut site.may_spend);
             if is_fresh && !pages.is_empty() {
                 site.done.clear();
             }
@@ -55,6 +57,13 @@ pub fn store(library: &Library, dependency: &Dependency, url: Option<String>, cr
     })?;
     if !pages.is_empty() {
         library.side_changed(Side::Site, id);
+    }
+    // Only now: a run that started earlier would end with the pages of the last crawl.
+    if let Some(collection) = library.side(Side::Site, id).filter(|_| may_spend) {
+        collection.read_before_processing();
+        let recipe = library.recipe(&collection);
+        library.store.durable.write(|tx| progress::allow_spending(tx, collection.source.id, recipe.as_deref()))?;
+        collection.mark_everything();
     }
     Ok(())
 }

@@ -70,6 +70,9 @@ pub struct Ingested {
 pub struct Site {
     /// A fetch was asked for and has not ended.
     pub is_due: bool,
+    /// Whoever asked for that fetch also asked for its pages to be embedded, even at a cost.
+    #[serde(default)]
+    pub may_spend: bool,
     pub done: Vec<String>,
     pub remaining: Vec<String>,
     pub problem: Option<String>,

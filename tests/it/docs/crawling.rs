@@ -8,7 +8,8 @@ use std::sync::{Arc, RwLock};
 use serde_json::{Value, json};
 
 use super::fixtures::*;
-use crate::support::{Fake, KEYWORDS_ONLY, Reply, World, assert_mentions};
+use crate::lifecycle::fixtures::Provider;
+use crate::support::{Fake, KEYWORDS_ONLY, Reply, World, assert_mentions, wait_until};
 
 fn crawled(site: &Fake, start: &str, settings: &str) -> (World, Value) {
     let world = allowing(site, settings);
@@ -215,4 +216,19 @@ fn a_site_for_another_version_says_so_and_yields_to_the_installed_files() {
     );
     assert_eq!([&hits[1]["version"], &hits[1]["locked_version"]], ["4.0", "3.2.1"]);
     assert_mentions(&hits[1]["note"], "describes 4.0, but the project uses 3.2.1");
+}
+
+#[test]
+fn the_pages_of_a_second_crawl_are_embedded_at_a_cost_too() {
+    let (provider, is_revised) = (Provider::start(), Arc::new(AtomicBool::new(false)));
+    let revised = Arc::clone(&is_revised);
+    let site = numbered(1, move |_| revised.load(Ordering::SeqCst).then(|| page("Descale monthly", &[])));
+    let host = site.url.trim_start_matches("http://");
+    let world = World::with_config(&format!("{}[docs]\nallow_hosts = [\"{host}\"]\n", provider.config("small")), "");
+    register(&world, &format!("{}/docs/", site.url));
+    for word in ["Boil", "Descale"] {
+        ingest(&world);
+        wait_until(word, || provider.chunks().iter().any(|chunk| chunk.contains(word)));
+        is_revised.store(true, Ordering::SeqCst);
+    }
 }
