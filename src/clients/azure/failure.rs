@@ -94,3 +94,14 @@ fn local_path(logged: &str, files: &Files) -> Option<String> {
     };
     ends.find_map(|end| files.get(end)).or_else(from_subfolder).map(|file| file.path.clone())
 }
+
+#[test]
+fn fuzzed_logs() {
+    use crate::code::{file::File, scan::Stamp};
+
+    let files = Files::new(vec![File::new("src/a.py".to_owned(), Stamp::UNKNOWN, Err(String::new())).into()]);
+    crate::fuzz::fuzz("pipeline logs", &["File \"/s/src/a.py\", line 3\nD:\\s\\src\\a.py(4,1): error"], |text| {
+        let lines: Vec<String> = text.lines().map(str::to_owned).collect();
+        assert!(places(lines.iter(), &files).iter().all(|(path, _)| path == "src/a.py"));
+    });
+}

@@ -127,6 +127,19 @@ mod tests {
     }
 
     #[test]
+    fn fuzzed_pages() {
+        let html =
+            "<title>T</title><nav><a href=b#c>n</a></nav><main><h2>H</h2><pre class=language-js>a<br>b</pre></main>";
+        let text = "---\ntitle: 'T'\n---\n# H\n\n## Docs\n- [a](<b.md#c> \"d\"): e\n## Optional\n1. [f](/g)\n";
+        crate::fuzz::fuzz("pages and llms.txt", &[html, text], |text| {
+            let url: Url = "https://example.com/a".parse().unwrap();
+            super::super::llms::links(text, &url);
+            markdown(text);
+            convert(Body { url, text: text.into(), is_html: false });
+        });
+    }
+
+    #[test]
     fn highlighted_code_keeps_its_lines_and_language() {
         let sphinx = "<div class=highlight-python><div><pre><span>if</span> a &lt; b:\n    go(*c)\n</pre></div></div>";
         assert_eq!(markdown(sphinx), "# /a\n\n```python\nif a < b:\n    go(*c)\n```\n");

@@ -156,3 +156,11 @@ fn sections(reply: &str) -> Vec<Item> {
     }
     sections.into_iter().chain([current]).map(|section| Item::new(first_words(&section), "", &section)).collect()
 }
+
+#[test]
+fn fuzzed_replies() {
+    let json = r#"{"hits": [{"title": "a", "path": "b.rs", "line": 3, "text": "c\nd"}], "error": null}"#;
+    crate::fuzz::fuzz("upstream replies", &[json, "# A\n\nb\n---\n```\n# c\n```\n## D\n"], |text| {
+        assert!(split(text).unwrap_or_default().iter().all(|item| item.title.len() <= 300));
+    });
+}
