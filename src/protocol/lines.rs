@@ -5,11 +5,16 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWr
 
 use crate::api::{MAX_REQUEST_BYTES, request_too_large};
 use crate::error::{Error, to_json};
+use crate::plans::MAX_TASKS;
 
 pub const INVALID_REQUEST: i32 = -32600;
 pub const INVALID_PARAMS: i32 = -32602;
 const INTERNAL_ERROR: i32 = -32603;
 const PARSE_ERROR: i32 = -32700;
+/// Room for the largest plan, with every field and 30 dependencies for each task.
+const MAX_VALUES: usize = 200_000;
+/// How far from either end of a refused line its id is looked for.
+const END_BYTES: usize = 256;
 
 /// The next message, or the reply that refuses it. `None` at the end of input.
 pub async fn read_message(input: &mut (impl AsyncBufRead + Unpin)) -> Option<Result<Value, Value>> {
@@ -23,6 +28,9 @@ pub async fn read_message(input: &mut (impl AsyncBufRead + Unpin)) -> Option<Res
     if line.len() > MAX_REQUEST_BYTES && !line.ends_with(b"\n") {
         return Some(Err(refuse_overlong(input, &line).await));
     }
+    if let Err(error) = check_values(&line) {
+        return Some(Err(refuse_unparsed(&line, &line, &error)));
+    }
     Some(match serde_json::from_slice::<Value>(line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&line)) {
         Ok(message) if message.is_object() => Ok(message),
         Ok(_) => Err(rpc_error(&Value::Null, INVALID_REQUEST, &Error::invalid("A message must be one JSON object."))),
@@ -32,10 +40,26 @@ pub async fn read_message(input: &mut (impl AsyncBufRead + Unpin)) -> Option<Res
     })
 }
 
-/// Discards the rest of the line. The id is at one of its ends, and without it the client would
-/// wait for ever.
+/// A parsed value takes hundreds of bytes, so 16 MiB of small ones would take a gigabyte.
+pub fn check_values(json: &[u8]) -> Result<(), Error> {
+    let (mut values, mut is_in_string, mut bytes) = (0, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' => _ = bytes.next(),
+            b',' | b'[' | b'{' if !is_in_string => values += 1,
+            _ => {}
+        }
+    }
+    (values <= MAX_VALUES).then_some(()).ok_or_else(|| {
+        Error::too_large(format!(
+            "The request holds more than {MAX_VALUES} JSON values. Send less at once; a plan may hold {MAX_TASKS} tasks."
+        ))
+    })
+}
+
+/// Discards the rest of the line.
 async fn refuse_overlong(input: &mut (impl AsyncBufRead + Unpin), start: &[u8]) -> Value {
-    const END_BYTES: usize = 256;
     let mut tail = start[start.len() - END_BYTES..].to_vec();
     while !tail.ends_with(b"\n") {
         tail.drain(..tail.len() - END_BYTES);
@@ -43,6 +67,11 @@ async fn refuse_overlong(input: &mut (impl AsyncBufRead + Unpin), start: &[u8]) 
             break;
         }
     }
+    refuse_unparsed(start, &tail, &request_too_large())
+}
+
+/// The id is at one of the line's ends, and without it the client would wait for ever.
+fn refuse_unparsed(start: &[u8], tail: &[u8], error: &Error) -> Value {
     let head = String::from_utf8_lossy(&start[..END_BYTES]);
     let tail = String::from_utf8_lossy(&tail[tail.len() - END_BYTES..]);
     let after_key = head
@@ -53,7 +82,7 @@ async fn refuse_overlong(input: &mut (impl AsyncBufRead + Unpin), start: &[u8]) 
     let id = after_key.and_then(|(_, rest)| {
         serde_json::Deserializer::from_str(rest.trim_start().strip_prefix(':')?).into_iter().next()?.ok()
     });
-    failure(&id.unwrap_or_default(), head.contains("tools/call"), &request_too_large())
+    failure(&id.unwrap_or_default(), head.contains("tools/call"), error)
 }
 
 pub fn rpc_error(id: &Value, code: i32, error: &Error) -> Value {

@@ -5,6 +5,7 @@ mod context;
 mod dependencies;
 mod docs;
 mod edits;
+mod endurance;
 mod graph;
 mod lifecycle;
 mod plans;

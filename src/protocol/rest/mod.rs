@@ -16,13 +16,14 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, get, on};
 use axum::serve::IncomingStream;
 use axum::{Json, Router};
+use futures::StreamExt;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::{Map, Value, json};
 use tokio::net::TcpListener;
 
-use super::mcp;
 use super::sockets::PrivateListener;
+use super::{lines, mcp};
 use crate::api::jobs::Outcome;
 use crate::api::{Api, Caller, MAX_REQUEST_BYTES, request_too_large};
 use crate::error::{Code, Error, Result};
@@ -83,16 +84,21 @@ fn router(api: Api) -> Router {
         .with_state(api)
 }
 
-/// Refuses on the declared length, before any of the body is read.
-async fn refuse_large(request: Request, next: Next) -> Response {
-    let declared =
-        request.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
-    if declared.is_some_and(|bytes| bytes > MAX_REQUEST_BYTES) {
-        // A client that is still sending would see a broken pipe, not our answer.
-        tokio::spawn(futures::StreamExt::count(request.into_body().into_data_stream()));
-        return request_too_large().into_response();
+/// Reads the body for every route alike: rmcp's own refusal would not be our error body.
+async fn refuse_large(request: Request, next: Next) -> Result<Response> {
+    let (parts, body) = request.into_parts();
+    let declared = parts.headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+    let (mut pieces, mut body) = (body.into_data_stream(), Vec::new());
+    while declared.unwrap_or(body.len()) <= MAX_REQUEST_BYTES {
+        let Some(piece) = pieces.next().await else {
+            lines::check_values(&body)?;
+            return Ok(next.run(Request::from_parts(parts, body.into())).await);
+        };
+        body.extend_from_slice(&piece.map_err(|error| Error::invalid(format!("The body was cut off: {error}.")))?);
     }
-    next.run(request).await
+    // A client that is still sending would see a broken pipe, not our answer.
+    tokio::spawn(pieces.take_while(|piece| std::future::ready(piece.is_ok())).count());
+    Err(request_too_large())
 }
 
 /// The body, the query and the path's parameters together are the operation's arguments.

@@ -1,0 +1,3 @@
+//! What `benches/stress.py` does at scale, for the cases that need no scale.
+
+mod requests;
