@@ -40,6 +40,10 @@ impl Indexer {
         if watched().next().is_some() && !core.library.watches.flush().await {
             watched().for_each(|collection| collection.mark_everything());
         }
+        // Whoever met the damage could only note it, and it takes a pass to mend it.
+        if core.library.store.cache.is_damaged() {
+            collections.iter().for_each(|collection| collection.mark_everything());
+        }
         let targets: Vec<u64> = collections.iter().map(|collection| collection.latest_change()).collect();
         let mut caught_up = true;
         for (collection, target) in
@@ -78,12 +82,14 @@ impl Actor for Indexer {
             let mut reader = shared.reader.lock();
             *reader = None;
             *reader = Some(Reader::new(Arc::clone(&shared.library))?);
-            shared
-                .library
-                .all()
-                .iter()
-                .filter(|collection| !collection.is_up_to_date())
-                .for_each(|collection| collection.mark_everything());
+            for collection in shared.library.all() {
+                if !collection.is_up_to_date() {
+                    collection.mark_everything();
+                } else if collection.has_reached(1) {
+                    // The news that its last pass had ended may have been lost with the mailbox.
+                    announce(&collection);
+                }
+            }
             Ok(Step::Partial)
         };
         delegate(&myself, threads::blocking(start), Message::Stepped);
@@ -106,10 +112,7 @@ impl Actor for Indexer {
                 state.is_busy = false;
                 state.must_look |= !matches!(step, Step::Idle);
                 if let Step::Finished(collection) = step {
-                    BatchRunner::tell(batch_runner::Message::Look(collection.source.id));
-                    if collection.source.folder.is_some() {
-                        DependencyDocumenter::tell(dependency_documenter::Message::Look(collection.source.id));
-                    }
+                    announce(&collection);
                     state.plan_tidy(&myself, false);
                 }
             }
@@ -121,6 +124,14 @@ impl Actor for Indexer {
     async fn post_stop(&self, _: ActorRef<Message>, state: &mut State) -> Result<(), ActorProcessingErr> {
         let core = Arc::clone(&state.core);
         Ok(tokio::task::spawn_blocking(move || *core.reader.lock() = None).await?)
+    }
+}
+
+/// Tells those who work on what has been read.
+fn announce(collection: &Collection) {
+    BatchRunner::tell(batch_runner::Message::Look(collection.source.id));
+    if collection.source.folder.is_some() {
+        DependencyDocumenter::tell(dependency_documenter::Message::Look(collection.source.id));
     }
 }
 

@@ -92,8 +92,14 @@ fn note(library: &Weak<Library>, event: notify::Result<notify::Event>) -> bool {
     let Some(library) = library.upgrade() else { return false };
     match event {
         Ok(event) if !event.need_rescan() => {
-            let changed = event.paths.iter().filter(|path| !library.watches.accept_cookie(path));
-            changed.inspect(|path| library.note_change(path)).count() > 0
+            let mut is_changed = false;
+            for path in event.paths.iter().filter(|path| !library.watches.accept_cookie(path)) {
+                is_changed |= library.check_seal(path).unwrap_or_else(|| {
+                    library.note_change(path);
+                    true
+                });
+            }
+            is_changed
         }
         lost => {
             tracing::warn!(cause = ?lost.err(), "file events were lost; rescanning");

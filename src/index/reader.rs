@@ -84,7 +84,8 @@ impl Reader {
                 )
             }
         };
-        match pass.and_then(|pass| self.advance(pass)) {
+        let advanced = pass.and_then(|pass| self.advance(pass));
+        match advanced.map_err(|error| store::blame_full_disk(&self.library.home.data, error)) {
             Ok(Some(pass)) => {
                 self.passes.push_back(pass);
                 return Step::Partial;
@@ -121,7 +122,8 @@ impl Reader {
 
     /// Does one slice, and gives the pass back if there is more.
     fn advance(&mut self, mut pass: Pass) -> Result<Option<Pass>> {
-        let mut index = self.index.take().map_or_else(|| self.open_index(), Ok)?;
+        let mut index =
+            self.index.take().filter(|_| !self.library.is_seal_broken()).map_or_else(|| self.open_index(), Ok)?;
         let collection = Arc::clone(&pass.collection);
         let mut slice = Slice { removed: std::mem::take(&mut pass.removed), ..Slice::default() };
         collection.reading.send_modify(|reading| reading.unread = pass.unread());
@@ -131,6 +133,9 @@ impl Reader {
         }
         pass.candidates.drain(..slice.taken);
         self.publish(index);
+        if self.index.is_none() {
+            return Err(store::damaged("the keyword index is being rebuilt; ask again"));
+        }
 
         let is_finished = pass.candidates.is_empty();
         let is_changed = !slice.removed.is_empty() || !slice.changed.is_empty();
@@ -192,14 +197,19 @@ impl Reader {
         }
     }
 
+    /// An index that turns out to be damaged is closed instead.
     pub(super) fn publish(&mut self, index: KeywordIndex) {
-        *self.library.keywords.write() = Some(index.latest());
-        self.index = Some(index);
+        self.library.seal_keywords();
+        if !self.library.is_seal_broken() {
+            *self.library.keywords.write() = Some(index.latest());
+            self.index = Some(index);
+        }
     }
 
     /// A crash can leave the keyword index behind SQLite or ahead of it.
     pub(super) fn open_index(&self) -> Result<KeywordIndex> {
-        let mut index = KeywordIndex::open(&self.library.home.data.join("keywords"))?;
+        self.library.remove_damaged_keywords()?;
+        let mut index = KeywordIndex::open(&self.library.keyword_folder())?;
         let mut surplus: HashSet<_> = index.latest().contents().collect();
         self.library.store.cache.read(|tx| {
             for id in contents::ids_with_chunks(tx)? {

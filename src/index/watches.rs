@@ -3,6 +3,8 @@
 //! All folders share one inotify descriptor, which has one ordered queue. So when the event for a
 //! file that we just made in our own folder arrives, every earlier event has been handled.
 
+mod seals;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -22,6 +24,7 @@ pub struct Watches {
     /// Or why there is none. The event thread never takes this lock: `watch` waits for that thread.
     backend: Mutex<Result<Backend, String>>,
     cookies: Mutex<HashMap<PathBuf, oneshot::Sender<()>>>,
+    seals: seals::Seals,
 }
 
 struct Backend {
@@ -34,7 +37,8 @@ struct Backend {
 impl Watches {
     pub(super) fn new(cookie_folder: PathBuf, max_watches: Option<usize>) -> Self {
         let backend = Mutex::new(Err("the watcher is not running".to_owned()));
-        Self { cookie_folder, max_watches: max_watches.unwrap_or(usize::MAX), backend, cookies: Mutex::default() }
+        let (cookies, seals) = Default::default();
+        Self { cookie_folder, max_watches: max_watches.unwrap_or(usize::MAX), backend, cookies, seals }
     }
 
     /// Starts with nothing watched but the cookie folder.
@@ -73,6 +77,13 @@ impl Watches {
             }
         }
         Ok(())
+    }
+
+    /// For a folder of ours, where a missing watch only delays the news.
+    fn watch_own(&self, folder: &Path) {
+        if let Ok(backend) = &mut *self.backend.lock() {
+            let _ = backend.watcher.watch(folder, RecursiveMode::NonRecursive);
+        }
     }
 
     /// Gives up a collection's watches at and below `scanned`, but for those in `kept`.

@@ -14,6 +14,8 @@ CREATE INDEX contents_by_hash ON contents (hash);
 
 -- Starting from the clock means that no id from before a rebuild is given out again.
 INSERT INTO sqlite_sequence (name, seq) VALUES ('contents', CAST(unixepoch('subsec') * 1000000 AS INTEGER));
+-- Ids up to this one are from before the rebuild.
+CREATE TABLE origin AS SELECT seq AS content FROM sqlite_sequence;
 
 CREATE TABLE bodies (
     content INTEGER PRIMARY KEY REFERENCES contents ON DELETE CASCADE,

@@ -88,13 +88,26 @@ pub fn body(tx: &Tx, id: ContentId) -> Result<Option<Body>> {
     };
     let mut statement = tx.prepare_cached("SELECT analysis, lz4_text FROM bodies WHERE content = ?")?;
     let mut rows = statement.query([id])?;
-    let Some(row) = rows.next()? else { return Ok(None) };
+    let Some(row) = rows.next()? else { return check_collected(tx, id).map(|()| None) };
     unpack(row.get_ref(0)?.as_blob().map_err(damaged)?, row.get_ref(1)?.as_blob().map_err(damaged)?).map(Some)
 }
 
 pub fn imports(tx: &Tx, id: ContentId) -> Result<Vec<Import>> {
     let packed: Option<Vec<u8>> = one(tx, "SELECT imports FROM bodies WHERE content = ?", [id], |row| row.get(0))?;
-    packed.map_or(Ok(Vec::new()), |packed| postcard::from_bytes(&packed).map_err(damaged))
+    match packed {
+        Some(packed) => postcard::from_bytes(&packed).map_err(damaged),
+        None => check_collected(tx, id).map(|()| Vec::new()),
+    }
+}
+
+/// A body may also be missing because the whole cache was replaced after the caller took its
+/// snapshot. The caller would then present its files as empty.
+fn check_collected(tx: &Tx, id: ContentId) -> Result<()> {
+    match one(tx, "SELECT 1 FROM origin WHERE content >= ?", [id], |_| Ok(()))? {
+        // Naming a file keeps the new cache from being blamed.
+        Some(()) => Err(damaged("the index is being rebuilt; ask again").with("file", tx.path())),
+        None => Ok(()),
+    }
 }
 
 pub fn lz4_text(tx: &Tx, id: ContentId) -> Result<Option<Vec<u8>>> {

@@ -19,7 +19,7 @@ use std::path::Path;
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row};
 
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 pub use database::Database;
 
 /// An open transaction.
@@ -44,10 +44,17 @@ pub struct Store {
 
 impl Store {
     pub fn open(folder: &Path) -> Result<Self> {
-        Ok(Self {
-            durable: Database::durable(&folder.join("memory.db"), MIGRATIONS)?,
-            cache: Database::cache(&folder.join("index.db"), include_str!("cache.sql"), crate::code::ANALYSIS_VERSION)?,
-        })
+        let open = || {
+            Ok(Self {
+                durable: Database::durable(&folder.join("memory.db"), MIGRATIONS)?,
+                cache: Database::cache(
+                    &folder.join("index.db"),
+                    include_str!("cache.sql"),
+                    crate::code::ANALYSIS_VERSION,
+                )?,
+            })
+        };
+        open().map_err(|error| blame_full_disk(folder, error))
     }
 }
 
@@ -62,15 +69,26 @@ impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(error),
-            Some(ErrorCode::DiskFull) => {
-                Self::internal("The disk is full, so nothing was stored. Free some space and try again.")
-            }
+            Some(ErrorCode::DiskFull) => disk_full(),
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
                 Self::conflict("Another program holds wellread's database. Close it and try again.")
             }
+            // SQLite makes an empty file in place of one that was deleted.
+            _ if error.to_string().starts_with("no such table") => damaged(error),
             _ => Self::internal(format!("The database failed: {error}.")),
         }
     }
+}
+
+fn disk_full() -> Error {
+    Error::internal("The disk is full, so nothing was stored. Free some space and try again.")
+}
+
+/// Neither SQLite nor tantivy always says that it was space that a write in `folder` lacked.
+pub fn blame_full_disk(folder: &Path, error: Error) -> Error {
+    const LITTLE_BYTES: u64 = 1 << 20;
+    let is_full = || rustix::fs::statvfs(folder).is_ok_and(|disk| disk.f_bavail * disk.f_frsize < LITTLE_BYTES);
+    if error.code == Code::Internal && !is_damage(&error) && is_full() { disk_full() } else { error }
 }
 
 pub fn damaged(cause: impl std::fmt::Display) -> Error {
