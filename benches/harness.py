@@ -135,6 +135,10 @@ class Daemon:
                 return report
             time.sleep(0.05)
 
+    def peak_megabytes(self) -> int:
+        """Resident memory at its highest. Linux only."""
+        return int(Path(f"/proc/{self.pid}/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
+
     def cpu_seconds(self) -> float:
         """User and system time so far, in whole clock ticks. Linux only."""
         fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()

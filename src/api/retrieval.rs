@@ -87,6 +87,8 @@ pub struct Retrieved {
     term_weights: Vec<f32>,
     pub best: Vec<Ranked>,
     pub total: usize,
+    /// False while the keyword index is being opened or rebuilt: nothing was searched.
+    pub was_searched: bool,
     /// Why the vectors that there are could not be used.
     pub vector_failure: Option<String>,
 }
@@ -120,10 +122,12 @@ impl Api {
                 term_weights: Vec::new(),
                 best: Vec::new(),
                 total: 0,
+                was_searched: false,
                 vector_failure: None,
             };
             let (corpus, query) = (&retrieved.corpus, &retrieved.query);
             let Some(keywords) = api.library().keywords() else { return Ok(retrieved) };
+            retrieved.was_searched = true;
             let matches = matching::measure(&keywords, &corpus.files, query)?;
             match embedding
                 .map(|task| runtime.block_on(async { tokio::time::timeout(QUERY_EMBEDDING_PATIENCE, task).await }))

@@ -164,6 +164,7 @@ impl Search {
         let (search, searched) = (Arc::clone(&self), Arc::clone(&repos));
         let (corpus, mut reply) = api.blocking(move |api| search.gather(api, &searched, caught_up)).await?;
         let retrieved = api.retrieve(corpus, Arc::clone(&self.query), self.offset + self.limit, rank::rank).await?;
+        reply.complete &= retrieved.was_searched;
         if let Some(cause) = &retrieved.vector_failure {
             reply.add_note(format!("Ranked by keywords alone. {cause}"));
         }
