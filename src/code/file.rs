@@ -29,6 +29,8 @@ pub struct File {
     /// Or why the path is skipped.
     pub content: Result<Content, String>,
     pub role: Role,
+    /// Declarations repeat their implementation's names, and old code its successor's.
+    pub is_second_best: bool,
     pub path_terms: PathTerms,
 }
 
@@ -38,7 +40,9 @@ impl File {
             Ok(content) if !content.generated => Role::of(&path, content.language),
             _ => Role::Generated,
         };
-        Self { path_terms: PathTerms::of(&path), path, stamp, content, role }
+        let is_second_best =
+            path.ends_with(".d.ts") || path.split('/').any(|part| matches!(part, "deprecated" | "legacy"));
+        Self { path_terms: PathTerms::of(&path), path, stamp, content, role, is_second_best }
     }
 }
 

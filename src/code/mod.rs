@@ -21,7 +21,7 @@ use outline::Outline;
 
 /// Raise this whenever the same bytes would give other chunks, outlines or search terms: every
 /// cache is then rebuilt.
-pub const ANALYSIS_VERSION: u32 = 2;
+pub const ANALYSIS_VERSION: u32 = 3;
 
 pub type Hash = [u8; 32];
 

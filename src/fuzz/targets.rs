@@ -17,7 +17,7 @@ use crate::search::query::Query;
 use crate::search::{card, snippet};
 use crate::store::contents::Body;
 
-const SOURCES: [(&str, &str); 9] = [
+const SOURCES: [(&str, &str); 10] = [
     (
         "a.rs",
         "//! Top.\nuse crate::{a::B, c::*};\nmod m;\n/// Adds.\npub fn add<T>(a: T) -> T { b::go(a).x() }\nimpl B { pub fn n(&self) {} }\n",
@@ -44,6 +44,10 @@ const SOURCES: [(&str, &str); 9] = [
     ),
     ("a.md", "---\ntitle: x\n---\n# One\n\nText.\n\n```rust\n# not\n```\n\nTwo\n===\n\n## Three ##\n"),
     ("a.rst", "=====\nTitle\n=====\n\nSub\n---\n\n.. function:: go(a)\n\n   Text::\n\n      code\n"),
+    (
+        "a.c",
+        "#define M(x) \\\n x /* c */\nint t[] = { E(1) };\nint f(void)\n{\n#if A\n p->q.go(\"\\\"\", '}'); // c\n#endif\n}\n",
+    ),
     ("a.txt", "plain words\nand more of them\n"),
 ];
 

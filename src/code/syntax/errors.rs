@@ -36,7 +36,7 @@ fn without_gaps(text: &str) -> String {
 }
 
 fn first_rejected_line(text: &str, grammar: Grammar) -> Option<u32> {
-    let tree = parse(text, grammar, &[], Instant::now() + PARSE_BUDGET)?;
+    let tree = parse(text.as_bytes(), grammar, &[], Instant::now() + PARSE_BUDGET)?;
     let mut cursor = tree.walk();
     loop {
         let node = cursor.node();

@@ -5,10 +5,12 @@ mod definitions;
 mod errors;
 mod grammars;
 mod imports;
+mod skim;
 #[cfg(test)]
 mod tests;
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::ops::{ControlFlow, Range};
 use std::time::{Duration, Instant};
 
@@ -19,6 +21,7 @@ use super::language::Grammar;
 use super::outline::{Definition, Kind, Outline};
 pub use errors::first_error_line;
 use grammars::Meaning;
+use skim::{Macro, Skimmed};
 
 const PARSE_BUDGET: Duration = Duration::from_millis(1500);
 /// Nothing that people write nests deeper.
@@ -27,7 +30,13 @@ const MAX_MACRO_NESTING: usize = 3;
 
 /// `None` if the parser overran its budget.
 pub fn outline(text: &str, grammar: Grammar) -> Option<(Outline, Vec<Import>)> {
+    outline_with(text, grammar, (grammar == Grammar::C).then(|| skim::skim(text)))
+}
+
+fn outline_with(text: &str, grammar: Grammar, skimmed: Option<Skimmed>) -> Option<(Outline, Vec<Import>)> {
     let deadline = Instant::now() + PARSE_BUDGET;
+    let tree = parse(skimmed.as_ref().map_or(text.as_bytes(), |skimmed| &skimmed.text), grammar, &[], deadline)?;
+    let (calls, macros) = skimmed.map(|skimmed| (skimmed.calls, skimmed.macros)).unwrap_or_default();
     let mut walk = Walk {
         text,
         grammar,
@@ -36,14 +45,19 @@ pub fn outline(text: &str, grammar: Grammar) -> Option<(Outline, Vec<Import>)> {
         imports: Vec::new(),
         open: Vec::new(),
         preamble: None,
+        macros: macros.into(),
     };
-    let tree = parse(text, grammar, &[], deadline)?;
     walk.tree(&tree, 0);
+    walk.define_macros_before(text.len());
+    if !calls.is_empty() {
+        walk.outline.calls.extend(calls);
+        walk.outline.calls.sort_by_key(|call| call.line);
+    }
     walk.outline.doc = walk.file_doc(tree.root_node());
     Some((walk.outline, walk.imports))
 }
 
-fn parse(text: &str, grammar: Grammar, only: &[tree_sitter::Range], deadline: Instant) -> Option<Tree> {
+fn parse(text: &[u8], grammar: Grammar, only: &[tree_sitter::Range], deadline: Instant) -> Option<Tree> {
     thread_local!(static PARSER: RefCell<Parser> = RefCell::new(Parser::new()));
     PARSER.with_borrow_mut(|parser| {
         // Setting the language also discards what a cancelled parse left behind.
@@ -51,7 +65,7 @@ fn parse(text: &str, grammar: Grammar, only: &[tree_sitter::Range], deadline: In
         parser.set_included_ranges(only).ok()?;
         let mut in_time =
             |_: &ParseState| if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
-        let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
+        let mut read = |offset: usize, _| text.get(offset..).unwrap_or_default();
         parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut in_time)))
     })
 }
@@ -65,6 +79,8 @@ struct Walk<'a> {
     /// The definitions around the cursor: index and end byte.
     open: Vec<(u32, usize)>,
     preamble: Option<Preamble>,
+    /// Those that were skimmed and that the cursor has yet to pass.
+    macros: VecDeque<Macro>,
 }
 
 /// The latest unbroken run of comments and attributes, which belongs to what follows it.
@@ -101,7 +117,8 @@ impl<'a> Walk<'a> {
 
     /// Returns whether the node's children matter.
     fn node(&mut self, node: Node, meaning: Meaning, ancestors: &[Node], macro_nesting: usize) -> bool {
-        while self.open.pop_if(|(_, end)| *end <= node.start_byte()).is_some() {}
+        self.define_macros_before(node.start_byte());
+        self.close_before(node.start_byte());
         match meaning {
             Meaning::Comment | Meaning::Attribute => {
                 self.extend_preamble(node, meaning == Meaning::Comment);
@@ -126,6 +143,28 @@ impl<'a> Walk<'a> {
             Meaning::Nothing => {}
         }
         true
+    }
+
+    fn close_before(&mut self, offset: usize) {
+        while self.open.pop_if(|(_, end)| *end <= offset).is_some() {}
+    }
+
+    fn define_macros_before(&mut self, offset: usize) {
+        while let Some(found) = self.macros.pop_front_if(|found| found.whole.start < offset) {
+            self.close_before(found.whole.start);
+            let preamble = self.preamble.take().filter(|preamble| preamble.last_line + 1 >= found.first_line);
+            self.outline.definitions.push(Definition {
+                name: self.text.get(found.name).unwrap_or_default().to_owned(),
+                kind: Kind::Macro,
+                parent: self.open.last().map(|&(index, _)| index),
+                receiver: None,
+                first_line: preamble.as_ref().map_or(found.first_line, |preamble| preamble.first_line),
+                name_line: found.first_line,
+                last_line: found.last_line,
+                signature: found.whole.start as u32..found.whole.end as u32,
+                doc: preamble.map_or(0..0, |preamble| preamble.comments),
+            });
+        }
     }
 
     fn extend_preamble(&mut self, node: Node, is_comment: bool) {
@@ -228,7 +267,7 @@ impl<'a> Walk<'a> {
         inside.start_point.column += 1;
         inside.end_byte -= 1;
         inside.end_point.column = inside.end_point.column.saturating_sub(1);
-        let tree = parse(self.text, self.grammar, &[inside], self.deadline);
+        let tree = parse(self.text.as_bytes(), self.grammar, &[inside], self.deadline);
         tree.map(|tree| self.tree(&tree, nesting + 1)).is_some()
     }
 

@@ -82,3 +82,59 @@ fn headings() {
     check("a.md", "# One\n```\n# not\n```\nTwo\n---\n", "One:1 Two:5");
     check("a.rst", "===\nOne\n===\n\nTwo\n---\n", "One:2 Two:5");
 }
+
+const C: &str = r#"/* The file. */
+#include "a.h"
+/* How many. */
+#define MAX 1 /* { */
+#define TWICE(x) \
+    (two(x) + '"')
+extern "C" {
+struct cart {
+#define INNER 2
+    int (*open)(void);
+};
+static int table[] = { ENTRY(1), '}' };
+/** Opens. */
+int open_cart(struct cart *c)
+{
+    extern int helper(int);
+    // not(called) }
+    if (sizeof(c) && c->ops.check ("no(t) \" }"))
+        return add(size(c), 1);
+#ifdef X
+    while (more()) { step(); }
+#endif
+}
+void with_local(void) {
+    struct local { int n; } l = { make() };
+#include "b.h"
+}
+}
+"#;
+
+#[test]
+fn skimming_c_finds_what_parsing_it_does() {
+    let facts = |text: &str, skimmed| {
+        let (outline, imports) = super::outline_with(text, crate::code::language::Grammar::C, skimmed).unwrap();
+        let definitions = outline.definitions.iter().map(|it| {
+            let (lines, signature) = ((it.first_line, it.name_line, it.last_line), it.signature_text(text).trim());
+            format!("{} {lines:?} {signature} {}", outline.qualified_name(it), it.doc_text(text))
+        });
+        let calls = outline.calls.iter().map(|call| format!("{} {}", call.callee(text), call.line));
+        (definitions.chain(calls).collect::<Vec<_>>(), imports.len(), outline.doc)
+    };
+    for text in [C, &C.replace('\n', "\r\n")] {
+        let skimmed = super::skim::skim(text);
+        assert_eq!((skimmed.calls.len(), skimmed.macros.len()), (6, 3));
+        assert_eq!(facts(text, Some(skimmed)), facts(text, None));
+    }
+}
+
+#[test]
+fn a_c_function_whose_braces_depend_on_a_condition_does_not_swallow_the_next() {
+    let text = "void a(void)\n{\n#if X\n  if (x) {\n#else\n  if (y) {\n#endif\n  }\n}\nvoid b(void)\n{\n  go();\n}\n";
+    let skimmed = super::skim::skim(text);
+    assert_eq!(skimmed.calls.iter().map(|call| call.callee(text)).collect::<Vec<_>>(), ["go"]);
+    assert_eq!(skimmed.text, text.replace("go();", "     ").as_bytes());
+}
