@@ -37,7 +37,10 @@ pub struct Corpus {
 
 impl Corpus {
     pub fn add(&mut self, origin: usize, coverage: &Coverage, is_wanted: impl Fn(&File) -> bool) {
-        let start = self.files.len();
+        let (start, most) = (self.files.len(), coverage.files.indexed_count());
+        self.files.reserve(most);
+        self.vectors.reserve(most);
+        self.origins.reserve(most);
         for (file, vectors) in coverage
             .files
             .all()

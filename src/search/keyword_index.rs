@@ -6,7 +6,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, UserOperation};
+use tantivy::index::SegmentMeta;
+use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, MergeCandidate, MergePolicy, UserOperation};
 use tantivy::schema::{FAST, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::{Index, IndexReader, IndexWriter, ReloadPolicy, TantivyDocument, Term};
 
@@ -17,6 +18,9 @@ use crate::error::{Context, Result};
 use crate::store::contents::Body;
 
 const MEMORY_PER_THREAD: usize = 40 << 20;
+/// Merging larger segments costs far more than searching a few more of them.
+const MAX_MERGED_CHUNKS: u32 = 50_000;
+const MAX_DELETED_SHARE: f32 = 0.2;
 
 /// The terms of each chunk of one content. Making them is the costly part, so any thread may.
 pub struct Documents(Vec<TantivyDocument>);
@@ -89,11 +93,7 @@ impl KeywordIndex {
             .num_worker_threads((crate::threads::cores() / 4).clamp(1, 3))
             .num_merge_threads(1);
         let writer = index.writer_with_options(options.build())?;
-        let mut policy = LogMergePolicy::default();
-        // By default, every few saves would rewrite up to 10,000 chunks.
-        policy.set_min_layer_size(200);
-        policy.set_del_docs_ratio_before_merge(0.2);
-        writer.set_merge_policy(Box::new(policy));
+        writer.set_merge_policy(Box::new(Merges::new()));
         let reader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
         let latest = Arc::new(Keywords::new(reader.searcher(), None)?);
         Ok(Self { writer, reader, content: index.schema().get_field(CONTENT_FIELD)?, latest, has_changes: false })
@@ -135,6 +135,32 @@ impl KeywordIndex {
         let keywords = self.reader.reload().and_then(|()| Keywords::new(self.reader.searcher(), Some(&self.latest)));
         self.latest = Arc::new(keywords.context("read the keyword index")?);
         Ok(())
+    }
+}
+
+/// Small segments are merged by size. A large one is only ever rid of its deleted chunks.
+#[derive(Debug)]
+struct Merges(LogMergePolicy);
+
+impl Merges {
+    fn new() -> Self {
+        let mut policy = LogMergePolicy::default();
+        // By default, every few saves would rewrite up to 10,000 chunks.
+        policy.set_min_layer_size(200);
+        policy.set_max_docs_before_merge(MAX_MERGED_CHUNKS as usize);
+        policy.set_del_docs_ratio_before_merge(MAX_DELETED_SHARE);
+        Self(policy)
+    }
+}
+
+impl MergePolicy for Merges {
+    fn compute_merge_candidates(&self, segments: &[SegmentMeta]) -> Vec<MergeCandidate> {
+        let is_worn = |segment: &&SegmentMeta| {
+            segment.num_docs() > MAX_MERGED_CHUNKS
+                && segment.num_deleted_docs() as f32 > MAX_DELETED_SHARE * segment.max_doc() as f32
+        };
+        let worn = segments.iter().filter(is_worn).map(|segment| MergeCandidate(vec![segment.id()]));
+        worn.chain(self.0.compute_merge_candidates(segments)).collect()
     }
 }
 

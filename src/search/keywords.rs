@@ -5,13 +5,15 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tantivy::fieldnorm::FieldNormReader;
 use tantivy::index::{SegmentId, SegmentReader};
 use tantivy::postings::Postings;
 use tantivy::schema::IndexRecordOption;
-use tantivy::{DocSet, Searcher, Term};
+use tantivy::{DocSet, Searcher, TERMINATED, Term};
 
+use super::reused::{Reused, Spare};
 use crate::code::file::ContentId;
 use crate::error::{Context, Result};
 
@@ -55,6 +57,8 @@ pub struct Keywords {
     searcher: Searcher,
     segments: Vec<Arc<Segment>>,
     places: FxHashMap<ContentId, (u32, Place)>,
+    /// Most searches are about the same contents as the last.
+    last_layout: Mutex<Option<(Vec<ContentId>, Arc<Layout>)>>,
 }
 
 impl Keywords {
@@ -70,7 +74,7 @@ impl Keywords {
             places.extend(segment.places.iter().map(|&(id, place)| (id, (ordinal, place))));
             segments.push(segment);
         }
-        Ok(Self { searcher, segments, places })
+        Ok(Self { searcher, segments, places, last_layout: Mutex::default() })
     }
 
     pub fn contents(&self) -> impl Iterator<Item = ContentId> {
@@ -78,10 +82,21 @@ impl Keywords {
     }
 
     pub fn scope(&self, contents: impl Iterator<Item = ContentId>) -> Scope<'_> {
+        let contents: Vec<ContentId> = contents.collect();
+        let known = self.last_layout.lock().as_ref().filter(|last| last.0 == contents).map(|last| Arc::clone(&last.1));
+        let layout = known.unwrap_or_else(|| {
+            let layout = Arc::new(self.lay_out(&contents));
+            *self.last_layout.lock() = Some((contents, Arc::clone(&layout)));
+            layout
+        });
+        Scope { keywords: self, layout }
+    }
+
+    fn lay_out(&self, contents: &[ContentId]) -> Layout {
         let mut found: Vec<(u32, Place, usize)> = Vec::new();
         let mut slot_of = Vec::new();
-        for (position, id) in contents.enumerate() {
-            found.extend(self.places.get(&id).map(|&(segment, place)| (segment, place, position)));
+        for (position, id) in contents.iter().enumerate() {
+            found.extend(self.places.get(id).map(|&(segment, place)| (segment, place, position)));
             slot_of.push(None);
         }
         found.sort_unstable_by_key(|(segment, place, _)| (*segment, place.first_doc));
@@ -94,7 +109,7 @@ impl Keywords {
             }
             slot_of[position] = Some(slots.len() as u32 - 1);
         }
-        Scope { keywords: self, slots, slot_of, chunk_count }
+        Layout { slots, slot_of, chunk_count }
     }
 }
 
@@ -135,6 +150,18 @@ impl Slot {
 
 pub struct Scope<'a> {
     keywords: &'a Keywords,
+    layout: Arc<Layout>,
+}
+
+impl std::ops::Deref for Scope<'_> {
+    type Target = Layout;
+
+    fn deref(&self) -> &Layout {
+        &self.layout
+    }
+}
+
+pub struct Layout {
     pub slots: Vec<Slot>,
     /// For each content given, its slot. An empty file has none.
     pub slot_of: Vec<Option<u32>>,
@@ -174,9 +201,10 @@ impl Scope<'_> {
     }
 
     /// The chunks in scope that hold `term`, in order.
-    pub fn postings(&self, field: Field, term: &str) -> Result<Vec<Posting>> {
+    pub fn postings(&self, field: Field, term: &str) -> Result<Reused<Posting>> {
+        static SPARE: Spare<Posting> = Spare::new();
         let term = Term::from_field_text(field.id(), term);
-        let mut found = Vec::new();
+        let mut found = SPARE.take();
         let mut first_slot = 0;
         for slots in self.slots.chunk_by(|a, b| a.segment == b.segment) {
             let segment = slots[0].segment;
@@ -200,6 +228,8 @@ impl Scope<'_> {
                         let (frequency, text_terms) = (postings.term_freq(), lengths.fieldnorm(doc));
                         found.push(Posting { slot: (first_slot + next) as u32, chunk, frequency, text_terms });
                         postings.advance();
+                    } else if doc == TERMINATED {
+                        break;
                     } else {
                         next += 1;
                     }

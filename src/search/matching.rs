@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::keywords::{Field, Keywords, Posting, Scope};
 use super::query::Query;
+use super::reused::{Reused, Spare};
 use super::terms::term_hash;
 use crate::code::file::File;
 use crate::error::Result;
@@ -51,34 +52,42 @@ pub struct FileMatch {
     /// One bit for each query term that the file or its path holds.
     pub terms: u64,
     pub chunks: Range<usize>,
+    /// The best `text`, `names` and `defines` among its chunks.
+    pub peak: ChunkMatch,
 }
 
 pub struct Matches {
     /// In the order of the files given.
-    pub files: Vec<FileMatch>,
-    pub chunks: Vec<ChunkMatch>,
+    pub files: Reused<FileMatch>,
+    pub chunks: Reused<ChunkMatch>,
     /// How much each query term says.
     pub term_weights: Vec<f32>,
 }
 
 pub fn measure(keywords: &Keywords, files: &[Arc<File>], query: &Query) -> Result<Matches> {
+    static SLOTS: Spare<FileMatch> = Spare::new();
+    static FILES: Spare<FileMatch> = Spare::new();
+    static CHUNKS: Spare<ChunkMatch> = Spare::new();
     let scope = keywords.scope(files.iter().map(|file| file.content.as_ref().map_or(0, |content| content.id)));
-    let mut slots: Vec<FileMatch> =
-        scope.slots.iter().map(|slot| FileMatch { chunks: slot.chunks(), ..FileMatch::default() }).collect();
-    let mut chunks = vec![ChunkMatch::default(); scope.chunk_count];
+    let (mut slots, mut chunks, mut matches) = (SLOTS.take(), CHUNKS.take(), FILES.take());
+    slots.extend(scope.slots.iter().map(|slot| FileMatch { chunks: slot.chunks(), ..FileMatch::default() }));
+    chunks.resize(scope.chunk_count, ChunkMatch::default());
     let term_weights = measure_terms(&scope, query, &mut slots, &mut chunks)?;
     for identifier in &query.identifiers {
         let postings = scope.postings(Field::Defined, identifier)?;
         let specificity = if query.is_name { 1.0 } else { (by_slot(&postings).count() as f32).sqrt().recip() };
-        for posting in postings {
-            let defines = &mut chunks[posting.chunk as usize].defines;
-            *defines = defines.max(specificity);
+        for posting in postings.iter() {
+            raise(&mut chunks[posting.chunk as usize].defines, specificity);
+            raise(&mut slots[posting.slot as usize].peak.defines, specificity);
         }
     }
-    let mut matches: Vec<FileMatch> =
-        scope.slot_of.iter().map(|slot| slot.map(|slot| slots[slot as usize].clone()).unwrap_or_default()).collect();
+    matches.extend(scope.slot_of.iter().map(|slot| slot.map(|slot| slots[slot as usize].clone()).unwrap_or_default()));
     measure_paths(files, query, &term_weights, &mut matches);
     Ok(Matches { files: matches, chunks, term_weights })
+}
+
+fn raise(peak: &mut f32, value: f32) {
+    *peak = if value > *peak { value } else { *peak };
 }
 
 fn by_slot(postings: &[Posting]) -> impl Iterator<Item = (usize, u32)> {
@@ -98,21 +107,25 @@ fn measure_terms(scope: &Scope, query: &Query, slots: &mut [FileMatch], chunks: 
         let chunk_weight = term.weight * rarity(postings.len(), chunk_count);
         // A guessed compound that occurs nowhere should not count as a missed word.
         term_weights.push(if postings.is_empty() && term.weight < 1.0 { 0.0 } else { chunk_weight });
-        for posting in &postings {
-            chunks[posting.chunk as usize].held += chunk_weight;
-            chunks[posting.chunk as usize].text +=
-                chunk_weight * CHUNK.score(posting.frequency, posting.text_terms, average_chunk);
+        for posting in postings.iter() {
+            let chunk = &mut chunks[posting.chunk as usize];
+            chunk.held += chunk_weight;
+            chunk.text += chunk_weight * CHUNK.score(posting.frequency, posting.text_terms, average_chunk);
+            raise(&mut slots[posting.slot as usize].peak.text, chunk.text);
         }
         let file_weight = term.weight * rarity(by_slot(&postings).count(), slot_count);
         for (slot, frequency) in by_slot(&postings) {
             slots[slot].text += file_weight * FILE.score(frequency, scope.slots[slot].place.text_terms, average_file);
             slots[slot].terms |= 1 << bit;
         }
+        drop(postings);
 
         let postings = scope.postings(Field::Names, &term.text)?;
         let name_weight = term.weight * rarity(by_slot(&postings).count(), slot_count);
-        for posting in &postings {
-            chunks[posting.chunk as usize].names += chunk_weight;
+        for posting in postings.iter() {
+            let chunk = &mut chunks[posting.chunk as usize];
+            chunk.names += chunk_weight;
+            raise(&mut slots[posting.slot as usize].peak.names, chunk.names);
         }
         for (slot, frequency) in by_slot(&postings) {
             slots[slot].names +=
@@ -124,8 +137,14 @@ fn measure_terms(scope: &Scope, query: &Query, slots: &mut [FileMatch], chunks: 
 
 fn measure_paths(files: &[Arc<File>], query: &Query, term_weights: &[f32], matches: &mut [FileMatch]) {
     let wanted: Vec<u32> = query.terms.iter().map(|term| term_hash(&term.text)).collect();
+    // Rules out nearly every term of every path with one look.
+    let mut may_be_wanted = [false; 1024];
+    wanted.iter().for_each(|&term| may_be_wanted[term as usize % 1024] = true);
     let bits_of = |terms: &[u32]| {
-        let positions = terms.iter().filter_map(|term| wanted.iter().position(|wanted| wanted == term));
+        let positions = terms
+            .iter()
+            .filter(|&&term| may_be_wanted[term as usize % 1024])
+            .filter_map(|term| wanted.iter().position(|wanted| wanted == term));
         positions.fold(0u64, |bits, position| bits | 1 << position)
     };
     let mut holders = vec![0; wanted.len()];

@@ -9,6 +9,7 @@ pub mod neighbours;
 pub mod passages;
 pub mod query;
 pub mod rank;
+pub mod reused;
 pub mod selection;
 pub mod snippet;
 pub mod terms;

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::matching::{ChunkMatch, FileMatch, Matches, set_bits};
 use super::nearness::Similarities;
 use super::query::Query;
+use super::reused::Spare;
 use crate::code::file::File;
-use crate::code::language::file_name;
 use crate::code::role::Role;
 
 /// A file that shares no word with the query must be this similar to count as an answer.
@@ -80,8 +80,9 @@ pub struct Ranking {
 
 /// The best `count` passages, and how many there are in all.
 pub fn rank(files: &[Arc<File>], matches: &Matches, similar: &Similarities, query: &Query, count: usize) -> Ranking {
-    let mut candidates: Vec<(usize, Signals)> = Vec::new();
-    for (index, (file, found)) in files.iter().zip(&matches.files).enumerate() {
+    static CANDIDATES: Spare<(usize, Signals)> = Spare::new();
+    let mut candidates = CANDIDATES.take();
+    for (index, (file, found)) in files.iter().zip(matches.files.iter()).enumerate() {
         let similarity = similar.best(index);
         let is_related = found.terms != 0 || (!query.is_name && similarity >= MIN_SIMILARITY_ALONE);
         if is_related && !found.chunks.is_empty() {
@@ -90,20 +91,22 @@ pub fn rank(files: &[Arc<File>], matches: &Matches, similar: &Similarities, quer
     }
     scale(&mut candidates, similar);
 
-    let mut best = Vec::with_capacity(candidates.len());
-    for (file, signals) in candidates {
-        let score = signals.score();
-        let (first, second) =
-            best_chunks(&matches.chunks[matches.files[file].chunks.clone()], similar.of_chunks(file), query);
-        best.push(Ranked { file, chunk: first, score, signals });
-        best.extend(second.map(|(chunk, share)| Ranked {
-            file,
-            chunk,
-            score: score * SECOND_HIT_DISCOUNT * share.sqrt(),
-            signals,
-        }));
+    let (mut ranking, mut floor) = (Ranking { best: Vec::new(), total: 0 }, f32::MIN);
+    for &(file, signals) in candidates.iter() {
+        let (score, found) = (signals.score(), &matches.files[file]);
+        let (first, second) = best_chunks(&matches.chunks[found.chunks.clone()], found, similar.of_chunks(file), query);
+        let second = second.map(|(chunk, share)| (chunk, score * SECOND_HIT_DISCOUNT * share.sqrt()));
+        for (chunk, score) in [(first, score)].into_iter().chain(second) {
+            ranking.total += 1;
+            ranking.best.extend((score >= floor).then_some(Ranked { file, chunk, score, signals }));
+        }
+        // What can no longer be among the best is only counted.
+        if ranking.best.len() / 2 > count.max(100) {
+            ranking.best = Ranking::of(ranking.best, count).best;
+            floor = ranking.best.last().map_or(floor, |last| last.score);
+        }
     }
-    Ranking::of(best, count)
+    Ranking { total: ranking.total, ..Ranking::of(ranking.best, count) }
 }
 
 impl Ranking {
@@ -124,11 +127,9 @@ impl Ranking {
 pub type Ranker = fn(&[Arc<File>], &Matches, &Similarities, &Query, usize) -> Ranking;
 
 fn unscaled_signals(file: &File, found: &FileMatch, matches: &Matches, query: &Query) -> Signals {
-    let peak = peak(&matches.chunks[found.chunks.clone()]);
+    let peak = found.peak;
     let is_called_so = query.is_name
-        && (file_name(&file.path) == query.text
-            || file.path.ends_with(&format!("/{}", query.text))
-            || file.path == query.text);
+        && file.path.strip_suffix(&query.text).is_some_and(|folder| folder.is_empty() || folder.ends_with('/'));
     let is_wanted = query.wanted_roles.contains(&file.role);
     let held: f32 = set_bits(found.terms).map(|term| matches.term_weights[term]).sum();
     Signals {
@@ -155,11 +156,8 @@ fn unscaled_signals(file: &File, found: &FileMatch, matches: &Matches, query: &Q
 }
 
 fn lowering(file: &File) -> f32 {
-    // Declarations repeat their implementation's names, and old code its successor's.
-    let is_second_best =
-        || file.path.ends_with(".d.ts") || file.path.split('/').any(|part| matches!(part, "deprecated" | "legacy"));
     match file.role {
-        Role::Source if is_second_best() => 0.35,
+        Role::Source if file.is_second_best => 0.35,
         Role::Source => 0.0,
         Role::Data => 0.6,
         Role::Docs | Role::Example | Role::Test | Role::Vendored | Role::Generated => 1.0,
@@ -187,18 +185,14 @@ fn scale(candidates: &mut [(usize, Signals)], similar: &Similarities) {
     }
 }
 
-fn peak(chunks: &[ChunkMatch]) -> ChunkMatch {
-    chunks.iter().fold(ChunkMatch::default(), |peak, chunk| ChunkMatch {
-        text: peak.text.max(chunk.text),
-        held: peak.held.max(chunk.held),
-        names: peak.names.max(chunk.names),
-        defines: peak.defines.max(chunk.defines),
-    })
-}
-
 /// A file's best chunk, and its runner-up with that one's share of the best's score, if strong.
-fn best_chunks(chunks: &[ChunkMatch], similarities: &[f32], query: &Query) -> (usize, Option<(usize, f32)>) {
-    let scale = peak(chunks).text.max(1.0);
+fn best_chunks(
+    chunks: &[ChunkMatch],
+    file: &FileMatch,
+    similarities: &[f32],
+    query: &Query,
+) -> (usize, Option<(usize, f32)>) {
+    let scale = file.peak.text.max(1.0);
     let defines_weight = if query.is_name { 3.0 } else { 0.6 };
     let mut top = [(0, 0.0f32); 2];
     for (index, chunk) in chunks.iter().enumerate() {
