@@ -28,6 +28,7 @@ use crate::systemd::daemon::{self as systemd, PassedSockets};
 
 const MAX_LOG_BYTES: u64 = 8 << 20;
 const STOP_TIMEOUT: Duration = Duration::from_secs(8);
+const CHECKPOINT_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// `detached` is for a daemon that a client started: it leaves the client's session, logs to a
 /// file, and closes its standard output to say that it is ready.
@@ -105,6 +106,10 @@ async fn run(home: &Home, passed: &PassedSockets, detached: bool) -> Result<()> 
     supervisor.stop(None);
     // Everything acknowledged is already committed, so running out of time loses nothing.
     let _ = tokio::time::timeout(STOP_TIMEOUT, async { tokio::join!(supervision, batch_runner::last_commit()) }).await;
+    // So that a copy of `memory.db` alone, without its log, is a whole backup.
+    let fold_logs =
+        core.with_library(|Library { store, .. }| store.durable.checkpoint(0).and(store.cache.checkpoint(0)));
+    let _ = tokio::time::timeout(CHECKPOINT_TIMEOUT, fold_logs).await;
     tracing::info!("stopped");
     Ok(())
 }

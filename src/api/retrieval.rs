@@ -17,6 +17,7 @@ use crate::search::neighbours::Neighbours;
 use crate::search::query::Query;
 use crate::search::rank::{Ranked, Ranker};
 use crate::search::snippet::{self, Snippet};
+use crate::search::terms::{terms, words};
 use crate::search::vectors::{FileVectors, Vector};
 use crate::store::contents::{self, Body};
 
@@ -24,6 +25,7 @@ use crate::store::contents::{self, Body};
 const QUERY_EMBEDDING_PATIENCE: Duration = Duration::from_secs(3);
 /// When a graph picks the files to compare, this many of the best by keywords are compared too.
 const KEYWORD_SHORTLIST: usize = 200;
+const MAX_CHECKED_WORDS: usize = 16;
 
 /// The files to search, from one or more collections.
 #[derive(Default)]
@@ -92,6 +94,8 @@ pub struct Retrieved {
     pub total: usize,
     /// False while the keyword index is being opened or rebuilt: nothing was searched.
     pub was_searched: bool,
+    /// One bit for each query term that some file holds.
+    found_terms: u64,
     /// Why the vectors that there are could not be used.
     pub vector_failure: Option<String>,
 }
@@ -126,6 +130,7 @@ impl Api {
                 best: Vec::new(),
                 total: 0,
                 was_searched: false,
+                found_terms: 0,
                 vector_failure: None,
             };
             let (corpus, query) = (&retrieved.corpus, &retrieved.query);
@@ -142,6 +147,7 @@ impl Api {
             }
             let compare = |vector| corpus.similarities(vector, &matches, query, count, rank);
             let similar = retrieved.query_vector.as_ref().map(compare).unwrap_or_default();
+            retrieved.found_terms = matches.files.iter().fold(0, |found, file| found | file.terms);
             let ranking = rank(&corpus.files, &matches, &similar, query, count);
             Ok(Retrieved { term_weights: matches.term_weights, best: ranking.best, total: ranking.total, ..retrieved })
         })
@@ -167,6 +173,19 @@ impl Retrieved {
             body,
             chunk,
         }))
+    }
+
+    /// The query's words of which no file holds any part.
+    pub fn missing_words(&self) -> Vec<&str> {
+        let is_missing = |term: &str| {
+            let position = self.query.terms.iter().position(|asked| asked.text == term);
+            position.is_some_and(|position| self.found_terms & 1 << position == 0)
+        };
+        let is_unknown =
+            |word: &&str| word.trim_matches('_').len() > 1 && terms(word).split_ascii_whitespace().all(is_missing);
+        let mut missing: Vec<&str> = words(&self.query.text).take(MAX_CHECKED_WORDS).filter(is_unknown).collect();
+        missing.dedup();
+        missing
     }
 
     /// Searches the vectors again, and once more exactly.

@@ -168,6 +168,11 @@ impl Search {
         if let Some(cause) = &retrieved.vector_failure {
             reply.add_note(format!("Ranked by keywords alone. {cause}"));
         }
+        // Hits for the other words would otherwise pass for an answer.
+        let missing = retrieved.missing_words().join(", ");
+        if reply.complete && retrieved.total > 0 && !missing.is_empty() {
+            reply.add_note(format!("No file searched has: {}.", text::shorten(&missing, 120)));
+        }
         api.blocking(move |api| {
             let max_bytes = self.request.max_tokens.map(|tokens| tokens.get() as usize * 4);
             let room = max_bytes.map_or(usize::MAX, |bytes| {
@@ -232,10 +237,13 @@ impl Search {
         }
         notes.into_iter().take(MAX_NOTES).for_each(|note| reply.add_note(note));
         if corpus.is_empty() && !self.selection.is_everything() {
-            reply.add_note(
-                "No indexed file has that `path` and `language`; paths are relative to the repository's root."
-                    .to_owned(),
-            );
+            reply.add_note(match (&self.request.path, &self.request.language) {
+                (None, _) => "No indexed file has that `language`.".to_owned(),
+                (_, language) => format!(
+                    "No indexed file has that `path`{}; paths are relative to the repository's root.",
+                    if language.is_some() { " and `language`" } else { "" }
+                ),
+            });
         }
         Ok((corpus, reply))
     }

@@ -5,12 +5,13 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::install::clients::Client;
 use super::session::{Session, typed};
 use crate::api::Answer;
 use crate::api::status::{GetStatus, Report};
+use crate::code::language::file_name;
 use crate::config::{Config, Secrets};
 use crate::error::Result;
 use crate::home::Home;
@@ -18,6 +19,7 @@ use crate::programs;
 use crate::protocol::client;
 use crate::systemd::manager::systemctl;
 use crate::systemd::units;
+use crate::text::count;
 
 const MIN_FREE_BYTES: u64 = 200 << 20;
 
@@ -55,13 +57,9 @@ impl Findings {
             let outcome = match settings.entry() {
                 Err(error) => Err(format!("{file}: {error}")),
                 Ok(None) => Ok("not registered; `wellread install` does that".to_owned()),
-                Ok(Some(entry)) => match entry["command"].as_str() {
-                    Some(program)
-                        if locate(program, &home.user, entry["env"]["PATH"].as_str().unwrap_or(path)).is_none() =>
-                    {
-                        Err(format!("{file} names `{program}`, which is not there. Run `wellread install`."))
-                    }
-                    _ => Ok(format!("registered in {file}")),
+                Ok(Some(entry)) => match entry_problem(&entry, home, path) {
+                    Some(problem) => Err(format!("The entry in {file} {problem}")),
+                    None => Ok(format!("registered in {file}")),
                 },
             };
             self.add(settings.client.name(), outcome);
@@ -123,7 +121,7 @@ impl Findings {
             let problem = repo.error.clone().or(repo.note.clone());
             self.add(
                 format!("repository {}", repo.identifier),
-                problem.map_or_else(|| Ok(format!("{}, {} files", repo.status, repo.total_files)), Err),
+                problem.map_or_else(|| Ok(format!("{}, {}", repo.status, count(repo.total_files, "file"))), Err),
             );
         }
         for server in &report.servers {
@@ -144,6 +142,32 @@ impl Findings {
                 missing.or(failure).map_or_else(|| Ok(server.state.clone()), Err),
             );
         }
+    }
+}
+
+fn entry_problem(entry: &Value, home: &Home, path: &str) -> Option<String> {
+    if entry["enabled"] == false || entry["disabled"] == true {
+        return Some("is switched off. Switch it on there, or run `wellread uninstall`.".to_owned());
+    }
+    let Some(program) = entry["command"].as_str() else {
+        return entry
+            .get("url")
+            .or(entry.get("httpUrl"))
+            .is_none()
+            .then(|| "has no command. Run `wellread install`.".into());
+    };
+    let is_direct = file_name(program) == "wellread";
+    match entry["env"]["WELLREAD_HOME"].as_str() {
+        _ if locate(program, &home.user, entry["env"]["PATH"].as_str().unwrap_or(path)).is_none() => {
+            Some(format!("names `{program}`, which is not there. Run `wellread install`."))
+        }
+        _ if is_direct && !entry["args"].as_array().is_some_and(|words| words.contains(&json!("mcp"))) => {
+            Some("lacks the argument `mcp`. Run `wellread install`.".to_owned())
+        }
+        Some(other) if crate::home::resolve(Path::new(other)) != home.config => Some(format!(
+            "uses another daemon than this shell does. Set WELLREAD_HOME={other} here, or remove it there."
+        )),
+        _ => None,
     }
 }
 

@@ -138,6 +138,10 @@ impl Secrets {
         Ok(Self { file, from_file })
     }
 
+    pub fn is_only_in_environment(&self, name: &str) -> bool {
+        self.get(name).is_ok() && self.from_file.get(name).is_none_or(String::is_empty)
+    }
+
     pub fn get(&self, name: &str) -> Result<String> {
         let values = [std::env::var(name).ok(), self.from_file.get(name).cloned()];
         values.into_iter().flatten().find(|value| !value.is_empty()).ok_or_else(|| {

@@ -74,6 +74,10 @@ impl Neighbours {
         let nearest = graph.hnsw.search(std::slice::from_ref(query), NEAREST, SEARCH_BREADTH);
         let near: FxHashSet<FileId> =
             nearest.iter().filter_map(|node| graph.holders.get(node.d_id)).flatten().copied().collect();
+        // A filter or a deletion may have taken most of them, and the next nearest are then unknown.
+        if files.iter().flatten().filter(|vectors| near.contains(&id_of(vectors))).count() * 2 < near.len() {
+            return None;
+        }
         let is_far = |id: FileId| graph.files.contains_key(&id) && !near.contains(&id);
         Some(files.iter().map(|vectors| vectors.as_ref().map(id_of).is_some_and(is_far)).collect())
     }

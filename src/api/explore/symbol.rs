@@ -18,7 +18,8 @@ use crate::text::{self, one_line, shorten};
 
 /// Shared among the definitions shown.
 const BODY_BYTES: usize = 2_200;
-const BODY_BYTES_WITH_FEW_CALLERS: usize = 4_000;
+const BODY_BYTES_WITH_NO_CALLERS: usize = 4_000;
+const BYTES_PER_CALLER: usize = 200;
 
 #[derive(Serialize, JsonSchema)]
 pub struct SymbolView {
@@ -92,7 +93,8 @@ pub(super) fn view(
     let tests: Vec<FileIndex> =
         files.iter().copied().filter(|&file| explorer.graph.file(file).role == Role::Test).collect();
     let has_few_callers = callers.list.len() <= 12;
-    let body_bytes = if has_few_callers { BODY_BYTES_WITH_FEW_CALLERS } else { BODY_BYTES } / symbols.len().min(8);
+    let left_by_callers = BODY_BYTES_WITH_NO_CALLERS.saturating_sub(BYTES_PER_CALLER * callers.list.len());
+    let body_bytes = left_by_callers.max(BODY_BYTES) / symbols.len().min(8);
 
     let caller_view = |caller: &Caller| {
         let symbol = caller.within.as_ref().map(Symbol::qualified_name);

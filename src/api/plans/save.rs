@@ -64,11 +64,12 @@ pub struct SaveTask {
 #[derive(Serialize, JsonSchema)]
 pub struct Saved {
     task: TaskView,
+    plan_title: String,
 }
 
 impl fmt::Display for Saved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.task.to_string().trim_start())
+        write!(f, "{}\nIn the plan '{}'.", self.task.to_string().trim_start(), crate::text::one_line(&self.plan_title))
     }
 }
 
@@ -80,7 +81,10 @@ impl Operation for SaveTask {
 
     async fn run(self, api: Api) -> Result<Saved> {
         let saved = self.save(&api).await?;
-        Ok(Saved { task: api.core.read(move |tx| TaskView::of(tx, &saved, 4_000)).await? })
+        Ok(Saved {
+            plan_title: saved.plan.title.clone(),
+            task: api.core.read(move |tx| TaskView::of(tx, &saved, 4_000)).await?,
+        })
     }
 }
 

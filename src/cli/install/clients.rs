@@ -58,9 +58,9 @@ impl Client {
 
     fn format(self) -> &'static dyn Format {
         match self {
-            Self::ClaudeCode => &Json { table: "mcpServers", names_transport: true },
-            Self::Cursor | Self::Gemini => &Json { table: "mcpServers", names_transport: false },
-            Self::VsCode => &Json { table: "servers", names_transport: true },
+            Self::ClaudeCode => &Json { table: "mcpServers", names_transport: true, is_strict: true },
+            Self::Cursor | Self::Gemini => &Json { table: "mcpServers", names_transport: false, is_strict: false },
+            Self::VsCode => &Json { table: "servers", names_transport: true, is_strict: false },
             Self::Codex => &Toml,
         }
     }

@@ -6,10 +6,11 @@ use std::fmt::Display;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::{Value, json};
-use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike};
+use toml_edit::{DocumentMut, InlineTable, Item, TableLike};
 
-use super::launch::{Launch, VARIABLES};
+use super::launch::Launch;
 use super::receipt::Created;
+use crate::code::language::file_name;
 use crate::error::{Error, Result};
 
 pub const NAME: &str = "wellread";
@@ -29,37 +30,44 @@ fn not_a_table(key: &str) -> Error {
     unreadable(format!("`{key}` should hold named settings"))
 }
 
-/// An entry that the user pointed at the HTTP front end would break if it also had a command.
-fn refuse_remote(entry: Option<Value>) -> Result<()> {
-    match entry.is_some_and(|entry| entry.get("url").or(entry.get("httpUrl")).is_some()) {
-        true => Err(Error::conflict(
-            "It already reaches wellread by URL, and was left as it is. Uninstall first to change that.",
-        )),
-        false => Ok(()),
-    }
-}
-
-/// What to do with each variable that we may have recorded.
-fn variables(launch: &Launch) -> impl Iterator<Item = (&'static str, Option<&str>)> {
-    let value = |name| launch.environment.iter().find(|(found, _)| *found == name).map(|(_, value)| value.as_str());
-    VARIABLES.into_iter().map(move |name| (name, value(name)))
+/// A user who reaches wellread by URL or through a wrapper meant to.
+fn refuse_foreign(entry: Option<Value>, launch: &Launch) -> Result<()> {
+    let entry = entry.unwrap_or_default();
+    let way = match entry["command"].as_str() {
+        _ if entry.get("url").or(entry.get("httpUrl")).is_some() => "by URL".to_owned(),
+        Some(program) if file_name(program) != NAME && program != launch.program => format!("through `{program}`"),
+        _ => return Ok(()),
+    };
+    Err(Error::conflict(format!(
+        "It already reaches wellread {way}, and was left as it is. Uninstall first to change that."
+    )))
 }
 
 /// JSON, with or without comments.
 pub struct Json {
     pub table: &'static str,
     pub names_transport: bool,
+    /// The client takes neither comments nor trailing commas.
+    pub is_strict: bool,
 }
 
 impl Json {
-    fn parse(text: &str) -> Result<CstRootNode> {
+    fn parse(&self, text: &str) -> Result<CstRootNode> {
         let options = ParseOptions {
+            allow_comments: !self.is_strict,
+            allow_trailing_commas: !self.is_strict,
             allow_missing_commas: false,
             allow_loose_object_property_names: false,
             allow_single_quoted_strings: false,
             ..ParseOptions::default()
         };
-        CstRootNode::parse(text, &options).map_err(unreadable)
+        let root = CstRootNode::parse(text, &options).map_err(unreadable)?;
+        // We would write to the first, and the client would read the last.
+        let properties = root.object_value().map(|top| top.properties()).unwrap_or_default();
+        match properties.iter().filter(|property| property.decoded_name().as_deref() == Some(self.table)).count() {
+            0 | 1 => Ok(root),
+            _ => Err(unreadable(format!("`{}` occurs more than once", self.table))),
+        }
     }
 
     fn value_of(node: impl Display) -> Option<Value> {
@@ -84,13 +92,13 @@ impl Json {
 
 impl Format for Json {
     fn entry(&self, text: &str) -> Result<Option<Value>> {
-        let root = Self::parse(text)?;
+        let root = self.parse(text)?;
         Ok(root.object_value().and_then(|top| Self::value_of(top.object_value(self.table)?.object_value(NAME)?)))
     }
 
     fn with_entry(&self, text: &str, launch: &Launch) -> Result<(String, Created)> {
-        refuse_remote(self.entry(text)?)?;
-        let root = Self::parse(text)?;
+        refuse_foreign(self.entry(text)?, launch)?;
+        let root = self.parse(text)?;
         let top = root.object_value_or_create().ok_or_else(|| unreadable("it should hold one JSON object"))?;
         let created = if top.get(self.table).is_some() { Created::Entry } else { Created::Table };
         let child = |parent: &CstObject, key| parent.object_value_or_create(key).ok_or_else(|| not_a_table(key));
@@ -101,17 +109,12 @@ impl Format for Json {
         Self::set(&entry, "command", json!(launch.program));
         Self::set(&entry, "args", json!(["mcp"]));
         let environment = child(&entry, "env")?;
-        for (name, value) in variables(launch) {
-            match value {
-                Some(value) => Self::set(&environment, name, json!(value)),
-                None => environment.get(name).into_iter().for_each(|stale| stale.remove()),
-            }
-        }
+        launch.environment.iter().for_each(|(name, value)| Self::set(&environment, name, json!(value)));
         Ok((root.to_string(), created))
     }
 
     fn without_entry(&self, text: &str, created: Created) -> Result<String> {
-        let root = Self::parse(text)?;
+        let root = self.parse(text)?;
         if let Some(property) = root.object_value().and_then(|top| top.get(self.table))
             && let Some(servers) = property.object_value()
             && let Some(entry) = servers.get(NAME)
@@ -166,22 +169,18 @@ impl Format for Toml {
     }
 
     fn with_entry(&self, text: &str, launch: &Launch) -> Result<(String, Created)> {
-        refuse_remote(self.entry(text)?)?;
-        let mut document = Self::parse(text)?;
-        let mut unwritten = Table::new();
-        unwritten.set_implicit(true);
-        let servers = Self::child(document.as_table_mut(), TOML_TABLE, Item::Table(unwritten))?;
+        refuse_foreign(self.entry(text)?, launch)?;
+        // At the very end, so that it comes between no comment and its subject. This does not parse
+        // if there is an entry already, or if the servers are an inline table.
+        let appended = format!("{text}{}[{TOML_TABLE}.{NAME}]\n", if text.is_empty() { "" } else { "\n" });
+        let mut document = Self::parse(&appended).or_else(|_| Self::parse(text))?;
+        let servers = Self::child(document.as_table_mut(), TOML_TABLE, toml_edit::table())?;
         let entry = Self::child(servers, NAME, toml_edit::table())?;
         Self::set(entry, "command", launch.program.as_str().into());
         Self::set(entry, "args", ["mcp"].into_iter().collect());
         let environment = Self::child(entry, "env", toml_edit::value(InlineTable::new()))?;
-        for (name, value) in variables(launch) {
-            match value {
-                Some(value) => Self::set(environment, name, value.into()),
-                None => drop(environment.remove(name)),
-            }
-        }
-        // An unwritten table vanishes with its last entry, so there is none to remember.
+        launch.environment.iter().for_each(|(name, value)| Self::set(environment, name, value.into()));
+        // A table that has no header of its own vanishes with its last entry, so there is none to remember.
         Ok((document.to_string(), Created::Entry))
     }
 

@@ -6,8 +6,8 @@ use crate::error::{Context, Error, Result};
 use crate::home::Home;
 use crate::programs;
 
-/// All that install may record. Without these, a daemon would use other folders than the shell's.
-pub const VARIABLES: [&str; 5] = ["PATH", "WELLREAD_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
+/// Without these, a daemon would use other folders than the shell's.
+const FOLDER_VARIABLES: [&str; 3] = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
 
 pub struct Launch {
     pub program: String,
@@ -27,7 +27,7 @@ impl Launch {
         if home.is_custom {
             environment.push(("WELLREAD_HOME", text(&home.config)?));
         }
-        for name in VARIABLES.into_iter().filter(|name| name.starts_with("XDG_")) {
+        for name in FOLDER_VARIABLES {
             if let Some(folder) = std::env::var_os(name).map(PathBuf::from).filter(|folder| folder.is_absolute()) {
                 environment.push((name, text(&folder)?));
             }
@@ -38,13 +38,13 @@ impl Launch {
 
 /// This shell's PATH, less what belongs to one project or one login.
 fn lasting_path() -> String {
-    let active_environment = std::env::var_os("VIRTUAL_ENV").map(|folder| PathBuf::from(folder).join("bin"));
+    let in_conda_project = std::env::var_os("CONDA_DEFAULT_ENV").is_none_or(|name| name != "base");
+    let environments = [std::env::var_os("VIRTUAL_ENV"), std::env::var_os("CONDA_PREFIX").filter(|_| in_conda_project)];
+    let of_a_project: Vec<PathBuf> =
+        environments.iter().flatten().map(|folder| Path::new(folder).join("bin")).collect();
     let mut kept: Vec<String> = Vec::new();
     for folder in std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()) {
-        if !folder.is_absolute()
-            || folder.ends_with("node_modules/.bin")
-            || Some(&folder) == active_environment.as_ref()
-        {
+        if !folder.is_absolute() || folder.ends_with("node_modules/.bin") || of_a_project.contains(&folder) {
             continue;
         }
         // fnm gives each shell a link of its own to the Node in use.

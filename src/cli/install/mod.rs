@@ -16,6 +16,7 @@ use serde_json::json;
 use super::session::Session;
 use crate::api::Answer;
 use crate::error::{Error, Result};
+use crate::systemd::units;
 use crate::text::one_line;
 use clients::{Client, Settings};
 use files::Action;
@@ -81,6 +82,9 @@ impl Session {
     /// Returns whether every step succeeded. One that fails does not stop the others.
     pub async fn install(&self, command: InstallCommand) -> Result<bool> {
         let InstallCommand { clients, service, dry_run } = command;
+        // Its program and PATH are as much out of date as the clients'.
+        let has_service = !self.home.is_custom && units::folder(&self.home).join(units::SERVICE).exists();
+        let service = service || (has_service && clients.is_empty());
         let launch = Launch::of_this_program(&self.home)?;
         let settings: Vec<Settings> = match &clients[..] {
             [] => Client::ALL.iter().flat_map(|client| client.found(&self.home)).collect(),
@@ -102,7 +106,9 @@ impl Session {
         let is_new = steps.iter().any(|step| matches!(step.action, Action::Created | Action::Updated));
         let closing = match () {
             () if dry_run => format!("Nothing was changed. The command to register is: {} mcp", launch.program),
+            () if steps.iter().any(|step| step.action == Action::Failed) => "Not all of it was done.".to_owned(),
             () if is_new => "Restart any client that is open. `wellread doctor` checks the set-up.".to_owned(),
+            () if service => "The service has been restarted.".to_owned(),
             () => "Nothing was changed.".to_owned(),
         };
         Ok(self.report(&steps, dry_run, &closing))

@@ -3,7 +3,7 @@
 use super::files::{Action, TextFile};
 use super::launch::Launch;
 use super::{Session, Step};
-use crate::config::Config;
+use crate::config::{Config, Secrets};
 use crate::error::{Error, Result};
 use crate::systemd::manager::systemctl;
 use crate::systemd::units::{self, SERVICE, SOCKET};
@@ -14,7 +14,13 @@ impl Session {
     pub(super) async fn install_service(&self, launch: &Launch, dry_run: bool) -> Result<Vec<Step>> {
         self.refuse_custom_home()?;
         // Found now, a mistake does not leave a service that cannot start.
-        Config::load(&self.home)?;
+        let (config, secrets) = (Config::load(&self.home)?, Secrets::load(&self.home)?);
+        if let Some(name) = config.named_secrets().find(|name| secrets.is_only_in_environment(name)) {
+            return Err(Error::not_configured(format!(
+                "{name} is set in this shell, which the service cannot see. Put it in {} (mode 600), and run this again.",
+                self.home.config.join("env").display()
+            )));
+        }
         let texts =
             [(SERVICE, units::service(&launch.program, &launch.environment)?), (SOCKET, units::socket(&self.home)?)];
         if !dry_run {
@@ -32,17 +38,24 @@ impl Session {
             steps.push(Step::new(TARGET, path, Ok(action)));
         }
         if !dry_run {
-            systemctl(&["daemon-reload"]).await?;
-            // The program may be new, and a daemon that a client started holds the sockets.
-            systemctl(&["stop", SOCKET, SERVICE]).await?;
-            self.stop_daemon().await?;
-            systemctl(&["enable", "--now", SOCKET, SERVICE]).await.map_err(|error| {
-                Error::internal(format!(
-                    "{error} `wellread doctor` or `journalctl --user -u wellread` gives the cause."
-                ))
-            })?;
+            steps.extend(self.failure(self.start_service().await));
         }
         Ok(steps)
+    }
+
+    async fn start_service(&self) -> Result<()> {
+        systemctl(&["daemon-reload"]).await?;
+        // The program may be new, and a daemon that a client started holds the sockets.
+        systemctl(&["stop", SOCKET, SERVICE]).await?;
+        self.stop_daemon().await?;
+        systemctl(&["enable", "--now", SOCKET, SERVICE]).await.map(drop)
+    }
+
+    /// As a step, so that what has been done by then is still reported.
+    fn failure<T>(&self, outcome: Result<T>) -> Option<Step> {
+        let error =
+            Error::internal(format!("{} See `systemctl --user status wellread`, and run this again.", outcome.err()?));
+        Some(Step::new(TARGET, units::folder(&self.home).join(SERVICE), Err(error)))
     }
 
     pub(super) async fn uninstall_service(&self, dry_run: bool) -> Result<Vec<Step>> {
@@ -53,7 +66,10 @@ impl Session {
         let has_manager = is_acting && systemctl(&["show-environment"]).await.is_ok();
         if has_manager {
             for name in [SOCKET, SERVICE].into_iter().filter(|name| folder.join(name).exists()) {
-                systemctl(&["disable", "--now", name]).await?;
+                // The files stay, so that the next try can still stop it.
+                if let Some(step) = self.failure(systemctl(&["disable", "--now", name]).await) {
+                    return Ok(vec![step]);
+                }
             }
         }
         let mut steps = Vec::new();
@@ -66,7 +82,7 @@ impl Session {
             steps.push(Step::new(TARGET, folder.join(name), outcome));
         }
         if has_manager {
-            systemctl(&["daemon-reload"]).await?;
+            steps.extend(self.failure(systemctl(&["daemon-reload"]).await));
         }
         Ok(steps)
     }

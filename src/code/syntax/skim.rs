@@ -22,11 +22,15 @@ pub struct Macro {
 }
 
 /// An outermost pair of braces.
+#[derive(Default)]
 struct Block {
     start: usize,
     depth: u32,
-    /// How many of its `#if`s are open.
-    conditions: i32,
+    /// The depth at each of its `#if`s that is open: every branch starts from there.
+    conditions: Vec<u32>,
+    has_conditions: bool,
+    /// Up to the next semicolon.
+    is_declaring: bool,
     can_be_blanked: bool,
     earlier_calls: usize,
 }
@@ -87,6 +91,7 @@ impl<'a> Skimmer<'a> {
                 match first {
                     b'{' => self.open_brace(),
                     b'}' => self.close_brace(),
+                    b';' => self.block.iter_mut().for_each(|block| block.is_declaring = false),
                     _ => {}
                 }
                 self.at += 1;
@@ -141,7 +146,8 @@ impl<'a> Skimmer<'a> {
         let Some(block) = &mut self.block else { return };
         let word = &self.source[name.clone()];
         block.can_be_blanked &= word != b"typedef";
-        let is_called = self.source[name.end..].trim_ascii_start().starts_with(b"(");
+        block.is_declaring |= word == b"extern";
+        let is_called = !block.is_declaring && self.source[name.end..].trim_ascii_start().starts_with(b"(");
         if is_called && !word[0].is_ascii_digit() && !is_keyword(word) && !is_type(self.before[0]) {
             let [start, name_start, end] = [self.callee_start(name.start), name.start, name.end].map(|at| at as u32);
             self.skimmed.calls.push(Call { start, name_start, end, line: self.line });
@@ -166,7 +172,8 @@ impl<'a> Skimmer<'a> {
             (None, [_, b"extern"]) => {}
             (None, [nearer, _]) => {
                 let (can_be_blanked, earlier_calls) = (matches!(nearer, b")" | b"="), self.skimmed.calls.len());
-                self.block = Some(Block { start: self.at + 1, depth: 1, conditions: 0, can_be_blanked, earlier_calls });
+                self.block =
+                    Some(Block { start: self.at + 1, depth: 1, can_be_blanked, earlier_calls, ..Block::default() });
             }
         }
     }
@@ -174,8 +181,8 @@ impl<'a> Skimmer<'a> {
     fn close_brace(&mut self) {
         let Some(block) = &mut self.block else { return };
         block.depth -= 1;
-        let is_certain = block.depth == 0 && block.conditions == 0;
-        // Where both branches of an `#if` open a brace, only the layout shows the end.
+        let is_certain = block.conditions.is_empty() && (block.depth == 0 || block.has_conditions);
+        // Where a brace is opened under an `#if` and never closed, only the layout shows the end.
         if block.depth == 0 || self.source[..self.at].ends_with(b"\n") {
             self.close_block(is_certain);
         }
@@ -211,11 +218,15 @@ impl<'a> Skimmer<'a> {
                 self.skimmed.macros.push(Macro { name, whole: start..self.at, first_line, last_line: self.line });
             }
             (b"include", Some(block)) => block.can_be_blanked = false,
-            (b"if" | b"ifdef" | b"ifndef", Some(block)) => block.conditions += 1,
-            (word @ (b"else" | b"elif" | b"endif"), Some(block)) => {
-                block.can_be_blanked &= block.conditions > 0;
-                block.conditions -= i32::from(word == b"endif");
+            (b"if" | b"ifdef" | b"ifndef", Some(block)) => {
+                block.conditions.push(block.depth);
+                block.has_conditions = true;
             }
+            (b"else" | b"elif", Some(block)) => match block.conditions.last() {
+                Some(&depth) => block.depth = depth,
+                None => block.can_be_blanked = false,
+            },
+            (b"endif", Some(block)) => block.can_be_blanked &= block.conditions.pop().is_some(),
             _ => {}
         }
     }

@@ -98,7 +98,7 @@ static int table[] = { ENTRY(1), '}' };
 /** Opens. */
 int open_cart(struct cart *c)
 {
-    extern int helper(int);
+    extern size_t *helper(int);
     // not(called) }
     if (sizeof(c) && c->ops.check ("no(t) \" }"))
         return add(size(c), 1);
@@ -132,9 +132,17 @@ fn skimming_c_finds_what_parsing_it_does() {
 }
 
 #[test]
-fn a_c_function_whose_braces_depend_on_a_condition_does_not_swallow_the_next() {
-    let text = "void a(void)\n{\n#if X\n  if (x) {\n#else\n  if (y) {\n#endif\n  }\n}\nvoid b(void)\n{\n  go();\n}\n";
-    let skimmed = super::skim::skim(text);
-    assert_eq!(skimmed.calls.iter().map(|call| call.callee(text)).collect::<Vec<_>>(), ["go"]);
-    assert_eq!(skimmed.text, text.replace("go();", "     ").as_bytes());
+fn c_functions_keep_their_extent_when_braces_depend_on_a_condition() {
+    for body in [
+        "#if X\n  if (x) {\n#else\n  if (y) {\n#endif\n  }\n",
+        "  if (x) {\n#if X\n  }\n#else\n  }\n#endif\n",
+        "#if 0\n  if (x) {\n#endif\n",
+        "if (x) {\n}\n",
+    ] {
+        let text = format!("void a(void)\n{{\n{body}  first();\n}}\nvoid b(void)\n{{\n  second();\n}}\n");
+        let outline = analyse(&text, Language::of_path("a.c"), 1000).outline;
+        let owner = |line| outline.innermost_at(line).map(|it| it.name.as_str());
+        let calls: Vec<_> = outline.calls.iter().map(|call| (call.callee(&text), owner(call.line))).collect();
+        assert_eq!(calls, [("first", Some("a")), ("second", Some("b"))], "{text}");
+    }
 }

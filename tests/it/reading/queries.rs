@@ -94,3 +94,10 @@ fn path_and_language_narrow_a_search() {
     assert_eq!(narrowed("--language", "TypeScript"), ["api/b.ts", "web/c.tsx"]);
     assert_eq!(world.error(&["search", "needle", "--language", "pyton"])["suggestions"][0]["name"], "python");
 }
+
+#[test]
+fn hits_for_a_part_of_the_query_say_which_words_no_file_has() {
+    let world = World::new("//- plot.py\ndef draw_chart(): pass\n");
+    assert_eq!(world.json(&["search", "the kubernetes helm chart"])["note"], "No file searched has: kubernetes, helm.");
+    assert!(world.json(&["search", "how to plot charts"])["note"].is_null());
+}

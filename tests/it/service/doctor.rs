@@ -39,3 +39,18 @@ fn a_broken_config_and_a_missing_key_are_named() {
     world.configure(&format!("{KEYWORDS_ONLY}[llm]\nprovider = \"gemini\"\napi_key_env = \"SHOP_KEY\"\n"));
     assert_mentions(problem(&world, "key"), "SHOP_KEY");
 }
+
+#[test]
+fn an_entry_that_cannot_work_is_not_called_registered() {
+    let world = newcomer();
+    let working = |more: &str| format!("command = {PROGRAM:?}\nargs = ['mcp']\n{more}");
+    for (entry, cause) in [
+        (String::new(), "no command"),
+        (format!("command = {PROGRAM:?}"), "`mcp`"),
+        (working("enabled = false"), "switched off"),
+        (working("env.WELLREAD_HOME = '/elsewhere'"), "another daemon"),
+    ] {
+        world.write(in_home(&world, ".codex/config.toml"), format!("[mcp_servers.wellread]\n{entry}\n"));
+        assert_mentions(problem(&world, "Codex"), cause);
+    }
+}

@@ -122,14 +122,14 @@ fn only_clients_that_are_there_or_named_get_a_file_and_lose_it_again() {
 
 #[test]
 fn an_older_entry_is_corrected_and_keeps_what_the_user_added() {
-    let toml = "mcp_servers = { wellread = { command = \"old\", enabled = true, env = { A = \"b\", XDG_DATA_HOME = \"/x\" } } } # Why.\n";
-    let json = r#"{"mcpServers": {"wellread": {"command": "old", "enabled": true, "env": {"A": "b", "XDG_DATA_HOME": "/x"}}}}"#;
+    let toml = "mcp_servers = { wellread = { command = \"/old/wellread\", enabled = true, env = { A = \"b\", XDG_DATA_HOME = \"/x\" } } } # Why.\n";
+    let json = r#"{"mcpServers": {"wellread": {"command": "/old/wellread", "enabled": true, "env": {"A": "b", "XDG_DATA_HOME": "/x"}}}}"#;
     let world = with_settings(&[(CODEX, toml), (CURSOR, json)]);
     world.json(&["install"]);
     for path in [CODEX, CURSOR] {
         let entry = entry(&world, path);
         assert_eq!((&entry["command"], &entry["enabled"]), (&json!(PROGRAM), &json!(true)));
-        assert_eq!((&entry["env"]["A"], &entry["env"]["XDG_DATA_HOME"]), (&json!("b"), &Value::Null));
+        assert_eq!((&entry["env"]["A"], &entry["env"]["XDG_DATA_HOME"]), (&json!("b"), &json!("/x")));
     }
     assert_mentions(read(&world, CODEX), "# Why.");
 }
@@ -149,6 +149,28 @@ fn a_file_that_cannot_be_understood_is_left_and_the_others_are_done() {
         assert_mentions(&reply["steps"][step]["error"], cause);
     }
     broken.iter().for_each(|(path, text)| assert_eq!(read(&world, path), *text));
+}
+
+#[test]
+fn what_the_client_would_reject_or_read_otherwise_and_a_wrapper_are_left() {
+    let settings = [
+        (".claude.json", "{\"a\": 1,}"),
+        (CURSOR, r#"{"mcpServers": {}, "mcpServers": {}}"#),
+        (CODEX, "[mcp_servers.wellread]\ncommand = \"docker\"\n"),
+    ];
+    let world = with_settings(&settings);
+    assert_eq!(actions(&world.error(&["install"])), ["failed"; 3]);
+    settings.iter().for_each(|(path, text)| assert_eq!(read(&world, path), *text));
+}
+
+#[test]
+fn a_toml_entry_goes_after_the_last_comment() {
+    let text = "[mcp_servers.wiki]\ncommand = \"wiki\"\n# args = [\"y\"]\n";
+    let world = with_settings(&[(CODEX, text)]);
+    world.json(&["install"]);
+    assert!(read(&world, CODEX).starts_with(text));
+    world.json(&["uninstall"]);
+    assert_eq!(read(&world, CODEX), text);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //! developer's own; `tests/peers/test_systemd.py` runs systemd's own tools.
 
 use super::*;
-use crate::support::{KEYWORDS_ONLY, assert_mentions};
+use crate::support::{KEYWORDS_ONLY, assert_mentions, column};
 
 const SERVICE: &str = ".config/systemd/user/wellread.service";
 const SOCKET: &str = ".config/systemd/user/wellread.socket";
@@ -24,7 +24,7 @@ fn take_asked(world: &World) -> Vec<String> {
 
 #[test]
 fn the_service_takes_over_from_a_running_daemon_and_is_removed_again() {
-    let world = with_systemctl("");
+    let mut world = with_systemctl("");
     world.json(&["status"]);
     world.json(&["install", "--service", "--dry-run"]);
     assert!(!in_home(&world, "asked").exists() && !in_home(&world, SERVICE).exists());
@@ -34,6 +34,10 @@ fn the_service_takes_over_from_a_running_daemon_and_is_removed_again() {
     assert_eq!(world.json(&["shutdown"])["was_running"], false);
     assert_mentions(read(&world, SERVICE), &format!("\nExecStart=\"{PROGRAM}\" serve\n"));
     assert_mentions(read(&world, SERVICE), &format!("\nEnvironment=\"PATH={}/bin\"\n", world.base.display()));
+
+    set(&mut world, "PATH", "$BASE/bin:$BASE/shop");
+    world.json(&["install"]);
+    assert_mentions(read(&world, SERVICE), "/shop\"\n");
 
     world.json(&["uninstall"]);
     assert!(take_asked(&world).contains(&"disable --now wellread.socket".to_owned()));
@@ -61,4 +65,18 @@ fn nothing_is_installed_without_a_manager_or_with_a_broken_config() {
     world.write(in_home(&world, ".config/wellread/config.toml"), "[indx]\n");
     assert_mentions(&world.error(&["install", "--service"])["error"], "line 1");
     assert!(!in_home(&world, SERVICE).exists() && !in_home(&world, ".cursor").exists());
+}
+
+#[test]
+fn a_service_that_does_not_start_is_reported_beside_what_was_done() {
+    let mut world = with_systemctl("[ $2 != enable ]");
+    let reply = world.error(&["install", "--service", "--client=cursor"]);
+    assert_eq!(column(&reply["steps"], "action"), ["created", "created", "failed", "created"]);
+
+    world.write(
+        in_home(&world, ".config/wellread/config.toml"),
+        "[llm]\nprovider = 'gemini'\napi_key_env = 'SHOP_KEY'\n",
+    );
+    set(&mut world, "SHOP_KEY", "secret");
+    assert_mentions(&world.error(&["install", "--service"])["error"], "SHOP_KEY is set in this shell");
 }
