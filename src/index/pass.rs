@@ -35,6 +35,7 @@ pub struct Pass {
     pub collection: Arc<Collection>,
     /// The change that finishing this pass reaches.
     pub target: u64,
+    pub started: Instant,
     pub candidates: VecDeque<Candidate>,
     pub removed: Vec<String>,
     pub rebuild: bool,
@@ -77,8 +78,15 @@ impl Pass {
             }
         }
         let new_settings = (recorded.as_ref() != Some(&settings)).then_some(settings);
-        let pass =
-            Self { target: changes.number, candidates, removed, rebuild: changes.rebuild, new_settings, collection };
+        let pass = Self {
+            target: changes.number,
+            started: Instant::now(),
+            candidates,
+            removed,
+            rebuild: changes.rebuild,
+            new_settings,
+            collection,
+        };
         if let Some(root) = &pass.collection.source.folder
             && files.all().len() + pass.unread() > scan::MAX_FILES + pass.removed.len()
         {

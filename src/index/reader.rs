@@ -1,6 +1,6 @@
 //! Reading: the only writer of the cache and the keyword index.
 //!
-//! Work is done in slices of a second or two, so that a save in one repository never waits for
+//! Work is done in slices of a few seconds, so that a save in one repository never waits for
 //! the whole of another. A slice commits to SQLite, then to the keyword index, then is published.
 
 use std::collections::{HashMap, HashSet, VecDeque};
@@ -21,6 +21,8 @@ use crate::store::{self, Tx, contents};
 use crate::threads;
 
 const SLICE: Duration = Duration::from_millis(2_000);
+/// Reading pauses while a slice commits, so those of a long pass grow while nothing else waits.
+const LONGEST_SLICE: Duration = Duration::from_secs(10);
 const MAX_WAL_BYTES: u64 = 16 << 20;
 
 pub struct Reader {
@@ -156,6 +158,11 @@ impl Reader {
         let was_awaited = pass.collection.is_awaited();
         let pool = self.pool(was_awaited);
         let (started, next, must_end) = (Instant::now(), AtomicUsize::new(0), AtomicBool::new(false));
+        let unhurried = (pass.started.elapsed() / 2).clamp(SLICE, LONGEST_SLICE);
+        let is_other_waiting = || {
+            let is_other = |other: &&Arc<Collection>| !Arc::ptr_eq(other, &pass.collection);
+            library.all().iter().filter(is_other).any(|other| other.is_awaited() || other.has_changes())
+        };
         let mut added = HashMap::new();
         pool.in_place_scope(|scope| {
             let (results, intakes) = mpsc::sync_channel(64);
@@ -185,7 +192,9 @@ impl Reader {
                 let should_yield = !was_awaited
                     && slice.taken.is_multiple_of(16)
                     && library.all().iter().any(|collection| collection.is_awaited());
-                must_end.fetch_or(should_yield || started.elapsed() > SLICE, Relaxed);
+                let elapsed = started.elapsed();
+                let is_due = elapsed > unhurried || (elapsed > SLICE && is_other_waiting());
+                must_end.fetch_or(should_yield || is_due, Relaxed);
             }
             Ok::<_, Error>(())
         })?;

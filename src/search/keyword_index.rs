@@ -17,9 +17,9 @@ use crate::code::file::ContentId;
 use crate::error::{Context, Result};
 use crate::store::contents::Body;
 
-const MEMORY_PER_THREAD: usize = 40 << 20;
+const MEMORY_PER_THREAD: usize = 64 << 20;
 /// Merging larger segments costs far more than searching a few more of them.
-const MAX_MERGED_CHUNKS: u32 = 50_000;
+const MAX_MERGED_CHUNKS: u32 = 16_000;
 const MAX_DELETED_SHARE: f32 = 0.2;
 
 /// The terms of each chunk of one content. Making them is the costly part, so any thread may.

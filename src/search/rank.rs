@@ -192,12 +192,12 @@ fn best_chunks(
     similarities: &[f32],
     query: &Query,
 ) -> (usize, Option<(usize, f32)>) {
-    let scale = file.peak.text.max(1.0);
+    let scale = file.peak.text.max(1.0).recip();
     let defines_weight = if query.is_name { 3.0 } else { 0.6 };
     let mut top = [(0, 0.0f32); 2];
     for (index, chunk) in chunks.iter().enumerate() {
         let similarity = similarities.get(index).map_or(0.0, |similarity| similarity.max(0.0));
-        let score = (chunk.text + 0.6 * chunk.names) / scale + defines_weight * chunk.defines + 1.5 * similarity;
+        let score = (chunk.text + 0.6 * chunk.names) * scale + defines_weight * chunk.defines + 1.5 * similarity;
         if score > top[0].1 {
             top = [(index, score), top[0]];
         } else if score > top[1].1 {

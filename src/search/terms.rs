@@ -6,6 +6,7 @@ use std::hash::BuildHasher;
 
 use rust_stemmers::{Algorithm, Stemmer};
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
 use crate::code::language::file_name;
 
@@ -104,18 +105,19 @@ pub fn term_hash(term: &str) -> u32 {
     FxBuildHasher.hash_one(term) as u32
 }
 
-/// The terms of a path, hashed, because every query looks at every path.
+/// The terms of a path, hashed, and kept inline, because every query looks at every path.
 #[derive(Debug)]
 pub struct PathTerms {
-    pub name: Box<[u32]>,
-    pub folders: Box<[u32]>,
+    pub name: SmallVec<[u32; 6]>,
+    pub folders: SmallVec<[u32; 12]>,
 }
 
 impl PathTerms {
     pub fn of(path: &str) -> Self {
         let (folders, name) = subject(path);
-        let hashed = |text: &str| terms(&text.replace('-', "_")).split_ascii_whitespace().map(term_hash).collect();
-        Self { name: hashed(name), folders: hashed(folders) }
+        let hashed =
+            |text: &str| terms(&text.replace('-', "_")).split_ascii_whitespace().map(term_hash).collect::<Vec<_>>();
+        Self { name: hashed(name)[..].into(), folders: hashed(folders)[..].into() }
     }
 }
 

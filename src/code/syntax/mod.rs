@@ -35,7 +35,10 @@ pub fn outline(text: &str, grammar: Grammar) -> Option<(Outline, Vec<Import>)> {
 
 fn outline_with(text: &str, grammar: Grammar, skimmed: Option<Skimmed>) -> Option<(Outline, Vec<Import>)> {
     let deadline = Instant::now() + PARSE_BUDGET;
-    let tree = parse(skimmed.as_ref().map_or(text.as_bytes(), |skimmed| &skimmed.text), grammar, &[], deadline)?;
+    let tree = match &skimmed {
+        Some(skimmed) => parse(&skimmed.text, grammar, &skimmed.worth_parsing(), deadline)?,
+        None => parse(text.as_bytes(), grammar, &[], deadline)?,
+    };
     let (calls, macros) = skimmed.map(|skimmed| (skimmed.calls, skimmed.macros)).unwrap_or_default();
     let mut walk = Walk {
         text,

@@ -6,12 +6,44 @@
 
 use std::ops::Range;
 
+use tree_sitter::Point;
+
 use crate::code::outline::Call;
+
+/// The parser looks through all of its ranges again and again, so they must be few.
+const MAX_GAPS: usize = 200;
 
 pub struct Skimmed {
     pub text: Vec<u8>,
     pub calls: Vec<Call>,
     pub macros: Vec<Macro>,
+    /// The blanked stretches of `text`, in order.
+    gaps: Vec<Range<usize>>,
+}
+
+impl Skimmed {
+    /// All of `text` but its longest gaps: even white space takes the parser a while.
+    pub fn worth_parsing(&self) -> Vec<tree_sitter::Range> {
+        let mut gaps = self.gaps.clone();
+        gaps.sort_by_key(|gap| std::cmp::Reverse(gap.len()));
+        gaps.truncate(MAX_GAPS);
+        gaps.sort_by_key(|gap| gap.start);
+        let (mut at, mut point) = (0, Point::default());
+        let mut point_at = |offset: usize| {
+            let passed = &self.text[std::mem::replace(&mut at, offset)..offset];
+            let last_line = passed.iter().rposition(|&byte| byte == b'\n');
+            point.row += passed.iter().filter(|&&byte| byte == b'\n').count();
+            point.column = last_line.map_or(point.column + passed.len(), |newline| passed.len() - newline - 1);
+            point
+        };
+        let starts = [0].into_iter().chain(gaps.iter().map(|gap| gap.end));
+        let ends = gaps.iter().map(|gap| gap.start).chain([self.text.len()]);
+        let range = |(start_byte, end_byte)| {
+            let (start_point, end_point) = (point_at(start_byte), point_at(end_byte));
+            tree_sitter::Range { start_byte, end_byte, start_point, end_point }
+        };
+        starts.zip(ends).map(range).collect()
+    }
 }
 
 pub struct Macro {
@@ -46,7 +78,7 @@ struct Skimmer<'a> {
 }
 
 pub fn skim(text: &str) -> Skimmed {
-    let skimmed = Skimmed { text: text.as_bytes().to_vec(), calls: Vec::new(), macros: Vec::new() };
+    let skimmed = Skimmed { text: text.as_bytes().to_vec(), calls: Vec::new(), macros: Vec::new(), gaps: Vec::new() };
     let mut skimmer = Skimmer { source: text.as_bytes(), at: 0, line: 1, before: [b""; 2], block: None, skimmed };
     while let Some(&byte) = skimmer.source.get(skimmer.at) {
         match byte {
@@ -232,6 +264,15 @@ impl<'a> Skimmer<'a> {
     }
 
     fn blank(&mut self, range: Range<usize>) {
+        // One byte stays at each end, so that no token touches a gap.
+        let (gaps, mut gap) = (&mut self.skimmed.gaps, range.start + 1..range.end.saturating_sub(1));
+        let is_joined = |last: &mut Range<usize>| {
+            last.start > range.start || self.skimmed.text[last.end..range.start].trim_ascii().is_empty()
+        };
+        while let Some(last) = gaps.pop_if(is_joined) {
+            gap.start = gap.start.min(last.start);
+        }
+        gaps.extend(Some(gap).filter(|gap| !gap.is_empty()));
         self.skimmed.text[range].iter_mut().for_each(|byte| *byte = if *byte == b'\n' { b'\n' } else { b' ' });
     }
 }
