@@ -47,21 +47,34 @@ def main() -> bool:
     arguments = parser.parse_args()
     large_folder = arguments.large.resolve()
     queries = questions.from_comments(large_folder, 200)
-    with scratch_daemon() as daemon:
-        small = read(daemon, arguments.small.resolve())
+
+    def read_small() -> Reading:
+        with scratch_daemon() as daemon:
+            return read(daemon, arguments.small.resolve())
+
+    before = read_small()
     with scratch_daemon() as daemon:
         large = read(daemon, large_folder)
         search = partial(daemon.mcp.call, "search_code", repo=str(large_folder), limit=10)
         times = [time_ms(partial(search, query=query))[0] for query in queries]
         peak, disk = daemon.peak_megabytes(), daemon.counters()["store_bytes"] / 1e6
+    # A slow moment during the short run would flatter the ratio.
+    small = min(before, read_small(), key=lambda reading: reading.seconds)
     more_time, more_text = large.seconds / small.seconds, large.megabytes / small.megabytes
     median, tail = statistics.median(times), statistics.quantiles(times, n=20)[-1]
     print(f"     on disk: {disk:.0f} MB")
-    return all([
-        report("time", f"{more_time:.1f} times as long", f"at most {more_text:.1f}, as the text", more_time <= more_text),
-        report("peak memory", f"{peak:.0f} MB", "under 1500 MB", peak < 1500),
-        report("query", f"median {median:.1f} ms, p95 {tail:.1f} ms", "p95 under 100 ms", tail < 100),
-    ])
+    return all(
+        [
+            report(
+                "time",
+                f"{more_time:.1f} times as long",
+                f"at most {more_text:.1f}, as the text",
+                more_time <= more_text,
+            ),
+            report("peak memory", f"{peak:.0f} MB", "under 1500 MB", peak < 1500),
+            report("query", f"median {median:.1f} ms, p95 {tail:.1f} ms", "p95 under 100 ms", tail < 100),
+        ]
+    )
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 mod doctor;
 mod install;
+mod released_data;
 mod units;
 mod vector_graph;
 

@@ -1,0 +1,65 @@
+//! What a release stored opens, whole, in this one. Each folder of `tests/released/` holds a data
+//! folder and the replies that its release gave from it.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::*;
+use crate::support::wait_for;
+
+fn releases() -> Vec<PathBuf> {
+    let folders = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released")).unwrap();
+    let folders: Vec<PathBuf> = folders.map(|folder| folder.unwrap().path()).collect();
+    assert!(!folders.is_empty());
+    folders
+}
+
+fn opening(release: &Path) -> World {
+    let world = World::with_config(&fs::read_to_string(release.join("config.toml")).unwrap(), "");
+    assert!(world.program("cp").arg("-R").arg(release.join("data")).arg(&world.home).status().unwrap().success());
+    world
+}
+
+/// A later release may add fields.
+fn holds(found: &Value, expected: &Value) -> bool {
+    match (found, expected) {
+        (_, Value::Object(fields)) => fields.iter().all(|(name, field)| holds(&found[name], field)),
+        (Value::Array(found), Value::Array(items)) => {
+            found.len() == items.len() && found.iter().zip(items).all(|(found, item)| holds(found, item))
+        }
+        _ => found == expected,
+    }
+}
+
+#[test]
+fn every_released_data_folder_gives_the_replies_that_it_gave() {
+    for release in releases() {
+        let world = opening(&release);
+        let calls: Vec<Value> = serde_json::from_slice(&fs::read(release.join("replies.json")).unwrap()).unwrap();
+        assert!(calls.len() > 10);
+        for call in calls {
+            let (method, path) = (call["method"].as_str().unwrap(), call["path"].as_str().unwrap());
+            let reply = wait_for("a complete reply", || {
+                Some(world.ok(method, path, call["body"].clone()))
+                    .filter(|reply| reply["complete"] != false || call["reply"]["complete"] != true)
+            });
+            assert!(
+                holds(&reply, &call["reply"]),
+                "{}: {path} gave {reply:#}, not {:#}",
+                release.display(),
+                call["reply"]
+            );
+        }
+        assert_eq!(world.json(&["status"])["counters"]["chunks_embedded"], 0);
+    }
+}
+
+#[test]
+fn after_a_shutdown_the_one_file_is_a_whole_backup() {
+    let (world, restored) = (World::new("//- a.py\na = 1\n"), World::new(""));
+    world.json(&["plan", "- Ship it"]);
+    world.shutdown();
+    restored.write(restored.home.join("data/memory.db"), fs::read(world.home.join("data/memory.db")).unwrap());
+    assert_eq!(restored.ok("GET", "/api/v1/tasks", Value::Null)["items"][0]["title"], "Ship it");
+}
