@@ -4,9 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::task::JoinHandle;
+
 use super::Api;
 use crate::actors::Child;
 use crate::actors::indexer::{self, Indexer};
+use crate::clients::embedding::Embedder;
+use crate::clients::http::Failure;
 use crate::code::chunk::Chunk;
 use crate::code::file::File;
 use crate::error::Result;
@@ -27,6 +31,8 @@ const QUERY_EMBEDDING_PATIENCE: Duration = Duration::from_secs(3);
 const KEYWORD_SHORTLIST: usize = 200;
 const MAX_CHECKED_WORDS: usize = 16;
 
+pub type Embedding = JoinHandle<Option<Result<Vector, Failure>>>;
+
 /// The files to search, from one or more collections.
 #[derive(Default)]
 pub struct Corpus {
@@ -35,6 +41,8 @@ pub struct Corpus {
     /// The caller's number for the collection that each file is from.
     origins: Vec<usize>,
     graphs: Vec<(Range<usize>, Arc<Neighbours>)>,
+    /// From [`Api::embed_early`].
+    pub embedding: Option<Embedding>,
 }
 
 impl Corpus {
@@ -108,18 +116,25 @@ pub struct Passage {
 }
 
 impl Api {
+    /// Embedding is the longest step of a search, so it goes first where that costs nothing.
+    pub(super) fn embed_early(&self, query: &Arc<Query>) -> Option<Embedding> {
+        self.library().embedder.as_ref().is_some_and(Embedder::is_free_and_ready).then(|| self.embed(query))
+    }
+
+    fn embed(&self, query: &Arc<Query>) -> Embedding {
+        let (library, query) = (Arc::clone(&self.core.library), Arc::clone(query));
+        tokio::spawn(async move { Some(library.embedder.as_ref()?.embed_query(&query.text).await) })
+    }
+
     /// Ranks the best `count` passages. The query is embedded while its words are matched.
     pub(super) async fn retrieve(
         &self,
-        corpus: Corpus,
+        mut corpus: Corpus,
         query: Arc<Query>,
         count: usize,
         rank: Ranker,
     ) -> Result<Retrieved> {
-        let embedding = corpus.has_vectors().then(|| {
-            let (library, query) = (Arc::clone(&self.core.library), Arc::clone(&query));
-            tokio::spawn(async move { Some(library.embedder.as_ref()?.embed_query(&query.text).await) })
-        });
+        let embedding = corpus.has_vectors().then(|| corpus.embedding.take().unwrap_or_else(|| self.embed(&query)));
         let runtime = tokio::runtime::Handle::current();
         self.blocking(move |api| {
             let mut retrieved = Retrieved {

@@ -5,12 +5,14 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use clap::Args;
+use parking_lot::Mutex;
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::record::why_empty;
 use super::repos::{READING_PATIENCE, Repo};
-use super::retrieval::{Corpus, Retrieved};
+use super::retrieval::{Corpus, Embedding, Retrieved};
 use super::status::relative_path;
 use super::{Api, Effect, Operation, page};
 use crate::actors::indexer::Indexer;
@@ -32,6 +34,7 @@ const DEFAULT_SNIPPET_BYTES: usize = 320;
 /// What a reply and a hit take in JSON beside the snippets.
 const REPLY_OVERHEAD_BYTES: usize = 120;
 const HIT_OVERHEAD_BYTES: usize = 150;
+const HITS_PER_THREAD: usize = 2;
 const MAX_NOTES: usize = 4;
 
 #[derive(Debug, Default, Clone, Serialize, Deserialize, JsonSchema, Args)]
@@ -104,7 +107,8 @@ impl Operation for SearchCode {
     type Reply = Results;
 
     async fn run(self, api: Api) -> Result<Results> {
-        let search = self.prepare()?;
+        let mut search = self.prepare()?;
+        *search.embedding.get_mut() = api.embed_early(&search.query);
         let repos = match &search.request.repo {
             Some(all) if all == "*" => api.blocking(every_folder).await?,
             asked => vec![api.repo(asked.clone(), Intent::Read).await?],
@@ -128,6 +132,7 @@ fn every_folder(api: &Api) -> Result<Vec<Repo>> {
 pub(super) struct Search {
     request: SearchCode,
     query: Arc<Query>,
+    embedding: Mutex<Option<Embedding>>,
     selection: Selection,
     offset: usize,
     limit: usize,
@@ -137,6 +142,7 @@ impl SearchCode {
     pub(super) fn prepare(self) -> Result<Search> {
         Ok(Search {
             query: Arc::new(Query::parse(&self.query)?),
+            embedding: Mutex::default(),
             selection: Selection::new(self.path.as_deref(), self.language.as_deref())?,
             offset: page::offset(self.cursor.as_deref())?,
             limit: self.limit.map_or(DEFAULT_LIMIT, |limit| limit.get() as usize).min(MAX_LIMIT),
@@ -162,7 +168,8 @@ impl Search {
         let collections: Vec<_> = repos.iter().map(|repo| Arc::clone(&repo.collection)).chain(summaries).collect();
         let caught_up = Indexer::catch_up(&api.core, &collections, READING_PATIENCE).await;
         let (search, searched) = (Arc::clone(&self), Arc::clone(&repos));
-        let (corpus, mut reply) = api.blocking(move |api| search.gather(api, &searched, caught_up)).await?;
+        let (mut corpus, mut reply) = api.blocking(move |api| search.gather(api, &searched, caught_up)).await?;
+        corpus.embedding = self.embedding.lock().take();
         let retrieved = api.retrieve(corpus, Arc::clone(&self.query), self.offset + self.limit, rank::rank).await?;
         reply.complete &= retrieved.was_searched;
         if let Some(cause) = &retrieved.vector_failure {
@@ -181,11 +188,11 @@ impl Search {
             let snippet_bytes = max_bytes.map_or(DEFAULT_SNIPPET_BYTES, |_| {
                 (room / self.limit / 10 * 9).saturating_sub(HIT_OVERHEAD_BYTES).max(100)
             });
-            let ranked = retrieved.best.iter().skip(self.offset);
-            reply.results = page::fit(
-                ranked.filter_map(|ranked| self.hit(api, &retrieved, ranked, &repos, snippet_bytes).transpose()),
-                room,
-            )?;
+            let ranked = retrieved.best.par_iter().skip(self.offset).with_min_len(HITS_PER_THREAD);
+            let hits: Vec<Result<Hit>> = ranked
+                .filter_map(|ranked| self.hit(api, &retrieved, ranked, &repos, snippet_bytes).transpose())
+                .collect();
+            reply.results = page::fit(hits, room)?;
             reply.total = retrieved.total;
             reply.vector_search = self.request.explain.then(|| retrieved.audit_vector_search()).flatten();
             reply.next_cursor = page::next_cursor(self.offset + reply.results.len(), reply.total);

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +12,7 @@ use super::vectors::{FileVectors, Vector};
 
 /// This many far files are scanned anyway, so that ranking sees the whole range of similarities.
 const SAMPLE: usize = 64;
+const FILES_PER_THREAD: usize = 200;
 const RECALL_DEPTH: usize = 10;
 
 #[derive(Default)]
@@ -47,27 +49,27 @@ impl Similarities {
         }
         let far: Vec<usize> = (0..found.is_far.len()).filter(|&file| found.is_far[file]).collect();
         far.iter().step_by(far.len().div_ceil(SAMPLE).max(SAMPLE / 4)).for_each(|&file| found.is_far[file] = false);
-        for file in 0..files.len() {
-            if !found.is_far(file) {
-                found.compare(query, files, file);
-            }
-        }
+        let near: Vec<usize> = (0..files.len()).filter(|&file| !found.is_far(file)).collect();
+        found.compare(query, files, near);
         found
     }
 
     /// Compares these files too, though a graph ruled them out.
     pub fn include(&mut self, query: &Vector, files: &[Option<FileVectors>], wanted: impl Iterator<Item = usize>) {
-        for file in wanted {
-            if self.is_far.get_mut(file).is_some_and(std::mem::take) {
-                self.compare(query, files, file);
-            }
-        }
+        let wanted = wanted.filter(|&file| self.is_far.get_mut(file).is_some_and(std::mem::take)).collect();
+        self.compare(query, files, wanted);
     }
 
-    fn compare(&mut self, query: &Vector, files: &[Option<FileVectors>], file: usize) {
-        let (start, vectors) = (self.chunks.len(), files[file].as_deref().unwrap_or_default());
-        self.chunks.extend(vectors.iter().map(|vector| vector.as_ref().map_or(0.0, |vector| vector.similarity(query))));
-        self.files[file] = start..self.chunks.len();
+    fn compare(&mut self, query: &Vector, files: &[Option<FileVectors>], mut wanted: Vec<usize>) {
+        let vectors = |file: usize| files[file].as_deref().unwrap_or_default();
+        wanted.retain(|&file| !vectors(file).is_empty());
+        let mut end = self.chunks.len();
+        for &file in &wanted {
+            self.files[file] = end..end + vectors(file).len();
+            end = self.files[file].end;
+        }
+        let all = wanted.par_iter().with_min_len(FILES_PER_THREAD).flat_map_iter(|&file| vectors(file));
+        self.chunks.par_extend(all.map(|vector| vector.as_ref().map_or(0.0, |vector| vector.similarity(query))));
     }
 
     /// Checks this search against an exact scan.

@@ -80,6 +80,11 @@ impl LocalModel {
         vector.ok_or_else(|| Failure::permanent("the model gave an empty vector"))
     }
 
+    /// It is loaded, or in use.
+    pub fn is_warm(&self) -> bool {
+        self.for_queries.try_lock().is_none_or(|session| session.is_some())
+    }
+
     pub fn rest(&self) {
         if let Some(mut session) = self.for_chunks.try_lock() {
             *session = None;

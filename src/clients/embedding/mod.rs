@@ -85,6 +85,11 @@ impl Embedder {
         }
     }
 
+    /// Whether a query may be embedded before it is known that there are vectors to compare it with.
+    pub fn is_free_and_ready(&self) -> bool {
+        matches!(self, Self::Local(model) if model.is_warm())
+    }
+
     /// Frees the memory that only indexing needs.
     pub fn rest(&self) {
         if let Self::Local(model) = self {
