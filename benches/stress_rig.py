@@ -95,8 +95,19 @@ class Rig:
 
     def start(self) -> None:
         """Finds the daemon, as any client does, and starts it if it is not running."""
-        status = self._command("status")
-        self.pid, self._sockets = status["pid"], status["sockets"]
+
+        def has_answered() -> bool:
+            try:
+                status = self._command("status")
+            except RefusedError as refusal:
+                # Like any other reply, this one may meet damage that is being mended.
+                if "being rebuilt" in str(refusal):
+                    return False
+                raise
+            self.pid, self._sockets = status["pid"], status["sockets"]
+            return True
+
+        wait_until("the daemon's status", has_answered)
 
     def shut_down(self) -> None:
         self._command("shutdown")
